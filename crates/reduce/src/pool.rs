@@ -3,7 +3,8 @@
 //! This is ProbDD weighed by size: it tries the move, or the batch of moves, whose size times its chance is greatest.
 //! The chances are learned by class, and a batch that fails is halved until the move at fault is known.
 //!
-//! Further jobs run what would come next if each call failed, as most do. So they save time and never change the course.
+//! Further jobs run what would come next if each call failed, as most do. Where several succeed, the first is kept
+//! and the others are merged into the next candidate.
 
 use std::collections::{BTreeMap, BinaryHeap};
 
@@ -43,6 +44,8 @@ struct Queue {
     waiting: BinaryHeap<(u64, usize)>,
     /// Batches that are known to hold a move that fails.
     suspects: Vec<Vec<usize>>,
+    /// Moves that succeeded beside the one that was kept.
+    proven: Vec<usize>,
     /// For each move, whether others still wait for it.
     holds_back: Vec<bool>,
 }
@@ -82,21 +85,25 @@ impl<'a> Pool<'a> {
     /// Tries moves until none is expected to gain more than `floor`, or the input is due to be looked at afresh.
     pub fn run(&mut self, search: &mut Search, floor: f64) -> Result<(), Stop> {
         let (size, calls) = (search.size(), search.calls());
+        let mut ahead = Vec::new();
         loop {
             let is_due = search.size() < size
                 && (search.calls() - calls > size.bytes / 400 || search.size().solid < size.solid / 4 * 3);
             let Some((attempt, candidate)) = self.next(search, floor, is_due) else { return Ok(()) };
             if search.width() > 1 && !search.has_run(&candidate) {
-                let later = self.after_failures(attempt.clone(), search, floor, is_due);
-                search.run_ahead(&candidate, &later, self.pass_of(&attempt))?;
+                ahead = self.after_failures(attempt.clone(), search, floor, is_due);
+                search.run_ahead(&candidate, ahead.iter().map(|(_, later)| later), self.pass_of(&attempt))?;
             }
-            self.play(search, attempt, candidate)?;
+            if self.play(search, attempt, candidate)? {
+                let successes = ahead.drain(..).filter(|(_, later)| search.has_succeeded_ahead(later));
+                self.queue.proven = successes.flat_map(|(attempt, _)| attempt.moves).collect();
+            }
         }
     }
 
     fn next(&mut self, search: &Search, floor: f64, is_due: bool) -> Option<(Attempt, Input)> {
-        while !is_due || !self.queue.suspects.is_empty() {
-            let attempt = self.propose(floor)?;
+        while !is_due || !self.queue.suspects.is_empty() || !self.queue.proven.is_empty() {
+            let attempt = self.merge().or_else(|| self.propose(floor))?;
             if let Some(prepared) = self.prepare(search, attempt) {
                 return Some(prepared);
             }
@@ -105,7 +112,13 @@ impl<'a> Pool<'a> {
     }
 
     /// The candidates that would follow an attempt if it and they all failed.
-    fn after_failures(&mut self, mut attempt: Attempt, search: &Search, floor: f64, is_due: bool) -> Vec<Input> {
+    fn after_failures(
+        &mut self,
+        mut attempt: Attempt,
+        search: &Search,
+        floor: f64,
+        is_due: bool,
+    ) -> Vec<(Attempt, Input)> {
         let (saved, mut later) = ((self.queue.clone(), self.odds.clone()), Vec::new());
         while later.len() + 1 < search.width() {
             self.fail(attempt, search, true);
@@ -113,11 +126,19 @@ impl<'a> Pool<'a> {
             let Some(next) = self.next(search, floor, is_due).or_else(|| self.next(search, floor, false)) else {
                 break;
             };
-            attempt = next.0;
-            later.push(next.1);
+            attempt = next.0.clone();
+            later.push(next);
         }
         (self.queue, *self.odds) = saved;
         later
+    }
+
+    /// The proven moves that still gain something, all at once.
+    fn merge(&mut self) -> Option<Attempt> {
+        let (mut moves, mut claims) = (std::mem::take(&mut self.queue.proven), Claims::default());
+        moves.retain(|id| self.queue.open.contains(id) && claims.claim(&self.entries[*id].own));
+        self.queue.open.retain(|id| !moves.contains(id));
+        (!moves.is_empty()).then_some(Attempt { moves, rest: Vec::new() })
     }
 
     fn propose(&mut self, floor: f64) -> Option<Attempt> {
@@ -180,11 +201,12 @@ impl<'a> Pool<'a> {
         largest.map_or("", |entry| entry.own.pass)
     }
 
-    fn play(&mut self, search: &mut Search, attempt: Attempt, candidate: Input) -> Result<(), Stop> {
+    /// Says whether the candidate was kept.
+    fn play(&mut self, search: &mut Search, attempt: Attempt, candidate: Input) -> Result<bool, Stop> {
         let pass = self.pass_of(&attempt);
         if !search.judge(&[(&candidate, pass)])?[0] {
             self.fail(attempt, search, true);
-            return Ok(());
+            return Ok(false);
         }
         let share = 1.0 / attempt.moves.len() as f32;
         attempt.moves.iter().for_each(|&id| self.odds.learn(&self.entries[id].ticket, true, share));
@@ -198,7 +220,7 @@ impl<'a> Pool<'a> {
             entries[id].gain = draft.gain(&entries[id].own);
             entries[id].gain > 0.01
         });
-        Ok(())
+        Ok(true)
     }
 
     fn fail(&mut self, attempt: Attempt, search: &Search, is_telling: bool) {

@@ -89,11 +89,6 @@ impl<'t> Search<'t> {
         self.verdicts.get(&candidate.fingerprint()).copied()
     }
 
-    /// Records a verdict that is known without a call.
-    pub fn rule_out(&mut self, candidate: &Input) {
-        self.verdicts.insert(candidate.fingerprint(), false);
-    }
-
     /// Whether each candidate, from the pass named beside it, is interesting. None is ever run twice.
     pub fn judge(&mut self, candidates: &[(&Input, &'static str)]) -> Result<Vec<bool>, Stop> {
         let keys: Vec<_> = candidates.iter().map(|(candidate, _)| candidate.fingerprint()).collect();
@@ -126,12 +121,21 @@ impl<'t> Search<'t> {
         self.is_known(candidate.fingerprint())
     }
 
+    pub fn has_succeeded_ahead(&self, candidate: &Input) -> bool {
+        self.ahead.get(&candidate.fingerprint()) == Some(&true)
+    }
+
     fn is_known(&self, key: u128) -> bool {
         self.verdicts.contains_key(&key) || self.ahead.contains_key(&key)
     }
 
     /// Runs a candidate beside some that may follow it. A verdict counts only once [`Self::judge`] is asked for it.
-    pub fn run_ahead(&mut self, next: &Input, later: &[Input], pass: &str) -> Result<(), Stop> {
+    pub fn run_ahead<'i>(
+        &mut self,
+        next: &'i Input,
+        later: impl Iterator<Item = &'i Input>,
+        pass: &str,
+    ) -> Result<(), Stop> {
         let (mut keys, mut inputs) = (Vec::new(), Vec::new());
         for (key, input) in [next].into_iter().chain(later).map(|input| (input.fingerprint(), input)) {
             if !self.is_known(key) && !keys.contains(&key) {

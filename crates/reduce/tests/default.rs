@@ -54,30 +54,54 @@ fn a_million_nested_brackets_overflow_no_stack() {
     }
 }
 
-#[test]
-fn a_second_job_saves_rounds_and_leaves_the_result_as_it_is() {
-    struct Jobs(usize, usize);
+type Round = Vec<(HashSet<String>, bool)>;
+
+/// Of 300 numbered lines, every `step`th is needed. Gives the result, and the lines and the verdict of each call.
+fn with_jobs(jobs: usize, step: usize) -> (Vec<u8>, Vec<Round>) {
+    struct Jobs(usize, usize, Vec<Round>);
     impl Test for Jobs {
         fn width(&self) -> usize {
             self.0
         }
 
         fn run(&mut self, candidates: &[&Input], _pass: &str) -> Result<Vec<bool>, Stop> {
-            self.1 += 1;
-            Ok(candidates
-                .iter()
-                .map(|it| [&b"\n77\n"[..], b"\n150\n", b"\n211\n"].iter().all(|part| has(it, part)))
-                .collect())
+            let judge = |input: &&Input| {
+                let lines = HashSet::from_iter(String::from_utf8_lossy(input.text()).lines().map(str::to_owned));
+                let holds = (self.1..300).step_by(self.1).all(|number| lines.contains(&number.to_string()));
+                (lines, holds)
+            };
+            let round = Round::from_iter(candidates.iter().map(judge));
+            let verdicts = round.iter().map(|(_, holds)| *holds).collect();
+            self.2.push(round);
+            Ok(verdicts)
         }
     }
-    let text = String::from_iter((1..300).map(|number| format!("{number}\n")));
-    let [one, two] = [1, 2].map(|jobs| {
-        let mut test = Jobs(jobs, 0);
-        let mut search = Search::new(Input::new([("a.txt".to_owned(), text.clone().into())]), &mut test);
-        reduce(&mut search, Algorithm::Passes, &[]).unwrap();
-        ((search.best().text().to_vec(), search.calls()), test.1)
-    });
-    assert!(one.0 == two.0 && 2 * one.1 > 3 * two.1, "{one:?} {two:?}");
+    let (text, mut test) = (String::from_iter((1..300).map(|number| format!("{number}\n"))), Jobs(jobs, step, vec![]));
+    let mut search = Search::new(Input::new([("a.txt".to_owned(), text.into())]), &mut test);
+    reduce(&mut search, Algorithm::Passes, &[]).unwrap();
+    (search.best().text().to_vec(), test.2)
+}
+
+#[test]
+fn a_second_job_saves_rounds() {
+    let [one, two] = [1, 2].map(|jobs| with_jobs(jobs, 77));
+    assert_eq!(one.0, two.0);
+    assert!(2 * one.1.len() > 3 * two.1.len(), "{} and {} rounds", one.1.len(), two.1.len());
+}
+
+#[test]
+fn three_successes_of_a_round_are_merged_in_one_call() {
+    let merges = |pair: &[Round]| {
+        let kept = Vec::from_iter(pair[0].iter().filter(|(_, holds)| *holds).map(|(lines, _)| lines));
+        let Some((first, others)) = kept.split_first() else { return false };
+        let steps = Vec::from_iter(others.iter().scan((*first).clone(), |left, lines| {
+            *left = &*left & *lines;
+            Some(left.clone())
+        }));
+        let sizes = HashSet::<usize>::from_iter(steps.iter().chain([*first]).map(HashSet::len));
+        sizes.len() >= 3 && steps.last() == Some(&pair[1][0].0)
+    };
+    assert!(with_jobs(8, 7).1.windows(2).any(merges));
 }
 
 proptest! {
