@@ -17,7 +17,7 @@ use crate::{Node, Source};
 /// The text of the string literal that stands for the expected value. No check is taken to give it.
 pub const HOLE: &str = "<expected>";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sketch {
     /// What follows the test's name in its signature.
     pub head: String,
@@ -70,9 +70,14 @@ pub trait Dialect: Sync {
         seen: &dyn Fn(&str) -> Option<Value>,
     ) -> Option<Sketch>;
 
-    /// For a test that has no function of its own: where those like it can go, and their head.
-    fn slot_without_function(&self, _source: &Source, _id: &str) -> Option<(Slot, String)> {
+    /// For a test that has no function of its own: where those like it can go, and their opening.
+    fn slot_without_function(&self, _source: &Source, _id: &str) -> Option<(Slot, Sketch)> {
         None
+    }
+
+    /// Arguments that the compiler takes for any other. They make code leave a run of statements halfway.
+    fn misfits(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// What stands before and after a body to make it parse.

@@ -9,7 +9,7 @@ use faultloc_core::{FileId, FunctionId, Run, Test, TestIndex};
 use faultloc_syntax::Outline;
 use faultloc_syntax::sketch::{Expectation, Places, Sketch, Slot, Stock, slices};
 
-use super::Candidate;
+use super::{Candidate, select};
 use crate::plan;
 
 const NEIGHBOURS: usize = 3;
@@ -20,7 +20,11 @@ pub fn seeds(run: &Run, ranking: &Ranking, stock: &mut Stock) -> Vec<Candidate> 
     let failing = plan::followed(run, ranking, false).concat();
     let neighbours = plan::nearest(run, &failing).into_iter().take(4 * NEIGHBOURS);
     let mut families: Vec<Vec<Candidate>> = failing.iter().map(|&test| of_test(run, test, stock)).collect();
-    families.extend(neighbours.map(|test| of_test(run, test, stock)).filter(|it| !it.is_empty()).take(NEIGHBOURS));
+    for tests in [select::telling(run, ranking, 2 * NEIGHBOURS), neighbours.collect()] {
+        families.extend(
+            tests.into_iter().map(|test| of_test(run, test, stock)).filter(|it| !it.is_empty()).take(NEIGHBOURS),
+        );
+    }
     if let Some(host) = families.iter().flatten().next().cloned() {
         let suspects = ranking.all.functions(&run.program).into_iter().take(CALLED_FUNCTIONS);
         let calls = suspects.filter_map(|(function, _)| direct(run, function, &host, stock));
@@ -71,9 +75,14 @@ fn of_test(run: &Run, host: TestIndex, stock: &mut Stock) -> Vec<Candidate> {
             (Slot::after(&source, function.node), slices(&source, &outline, function, failure))
         }
         (None, Some(dialect)) => {
-            let Some((slot, head)) = dialect.slot_without_function(&source, &test.id) else { return Vec::new() };
+            let Some((slot, opening)) = dialect.slot_without_function(&source, &test.id) else { return Vec::new() };
             let call = failure.and_then(|failure| failure.call.clone());
-            (slot, Vec::from_iter(call.map(|body| Sketch { head, body }.with_hole(&source, failure))))
+            (
+                slot,
+                Vec::from_iter(
+                    call.map(|call| Sketch { body: opening.body + &call, ..opening }.with_hole(&source, failure)),
+                ),
+            )
         }
         (None, None) => return Vec::new(),
     };

@@ -1,4 +1,4 @@
-//! Sketches that differ from one in a single place: a literal, an item of a list, or a step. Values keep their types.
+//! Sketches that differ from one in a single place: a literal, an item of a list, or a step.
 
 use std::ops::Range;
 
@@ -11,19 +11,20 @@ const FROM_STOCK: usize = 8;
 const CUTS: usize = 24;
 
 pub fn variants(language: &'static dyn Language, sketch: &Sketch, stock: &Stock) -> Vec<Sketch> {
-    let Some([before, after]) = language.dialect().map(|dialect| dialect.frame()) else { return Vec::new() };
+    let Some(dialect) = language.dialect() else { return Vec::new() };
+    let [before, after] = dialect.frame();
     let whole = format!("{before}{}{after}", sketch.body);
     let (source, body) = (Source::parse(language, &whole), before.len()..whole.len() - after.len());
     let mut edits: Vec<(Range<usize>, String)> = Vec::new();
+    let misfits = || dialect.misfits().iter().map(|misfit| (*misfit).to_owned());
     let found = literals::within(&source, source.root());
     // Such a string tells how the value is shown, or names a file.
     let is_fixed = |text: &str| {
         text == HOLE || text == "{:?}" || (text.starts_with(['/', '~']) && text.len() > 1) || text.starts_with("..")
     };
     for (node, literal) in found.iter().filter(|(_, it)| !matches!(it, Literal::Text(_, text) if is_fixed(text))) {
-        edits.extend(
-            others(language, source.text_of(*node), literal, stock).into_iter().map(|it| (node.byte_range(), it)),
-        );
+        let alike = others(language, source.text_of(*node), literal, stock).into_iter();
+        edits.extend(alike.chain(misfits()).map(|it| (node.byte_range(), it)));
     }
     let holds_hole =
         |range: &Range<usize>| whole[range.clone()].contains(HOLE) || whole[range.clone()].contains("{:?}");
@@ -35,6 +36,8 @@ pub fn variants(language: &'static dyn Language, sketch: &Sketch, stock: &Stock)
             edits.push((start..next.map_or(item.end, |next| next.start), String::new()));
             if !whole[node.byte_range()].starts_with('(') {
                 edits.push((item.clone(), format!("{0}, {0}", &whole[item.clone()])));
+            } else if !whole[item.clone()].contains(['=', '*']) {
+                edits.extend(misfits().map(|misfit| (item.clone(), misfit)));
             }
             edits.extend(
                 next.filter(|next| !whole[(*next).clone()].contains(['=', '*']))

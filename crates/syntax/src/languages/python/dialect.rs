@@ -6,19 +6,12 @@ use faultloc_core::value::Value;
 use super::{Python, parameters};
 use crate::outline::Definition;
 use crate::sketch::{Dialect, Expectation, HOLE, Places, Sketch, Slot, indented, insert, most_computed, quote};
-use crate::{Node, Outline, Source, children, descendants};
+use crate::{Language, Node, Outline, Source, children, descendants};
 
-/// They come of a value of the wrong type, or of a name that a version lacks.
-const ILL_FORMED: [&str; 8] = [
-    "AssertionError",
-    "TypeError",
-    "NameError",
-    "UnboundLocalError",
-    "AttributeError",
-    "ImportError",
-    "ModuleNotFoundError",
-    "PermissionError",
-];
+/// They come of a name that a version lacks, or of confinement.
+const ILL_FORMED: [&str; 4] = ["NameError", "ImportError", "ModuleNotFoundError", "PermissionError"];
+/// They are the code's own answer only if it has been entered.
+const MISUSE: [&str; 4] = ["AssertionError", "TypeError", "AttributeError", "UnboundLocalError"];
 
 impl Dialect for Python {
     fn subject<'t>(&self, source: &'t Source, check: Node<'t>) -> (Node<'t>, Option<String>) {
@@ -126,16 +119,25 @@ impl Dialect for Python {
         }
         let body =
             format!("from {module} import {name}\n{}", self.observe(&format!("{name}({})", arguments.join(", "))));
-        Some(Sketch { head: if places.host.matches("::").count() > 1 { "self" } else { "" }.to_owned(), body })
+        Some(Sketch { head: if places.head.starts_with("self") { "self" } else { "" }.to_owned(), body })
     }
 
-    fn slot_without_function(&self, source: &Source, id: &str) -> Option<(Slot, String)> {
+    fn slot_without_function(&self, source: &Source, id: &str) -> Option<(Slot, Sketch)> {
+        let end = Slot { at: source.text.trim_end().len(), indent: String::new() };
         let [_, class, _] = id.split('[').next()?.split("::").collect::<Vec<_>>()[..] else {
-            return Some((Slot { at: source.text.trim_end().len(), indent: String::new() }, String::new()));
+            return Some((end, Sketch::default()));
         };
         let is_it = |node: &Node| node.kind() == "class_definition" && source.field(*node, "name") == class;
-        let last = children(descendants(source.root(), |_| true).find(is_it)?.child_by_field_name("body")?).pop()?;
-        Some((Slot::after(source, last), "self".to_owned()))
+        let Some(definition) = descendants(source.root(), |_| true).find(is_it) else {
+            // The class is made at run time.
+            return Some((end, Sketch { head: String::new(), body: format!("self = {class}()\nself.setUp()\n") }));
+        };
+        let last = children(definition.child_by_field_name("body")?).pop()?;
+        Some((Slot::after(source, last), Sketch { head: "self".to_owned(), body: String::new() }))
+    }
+
+    fn misfits(&self) -> &'static [&'static str] {
+        &["None", "1", "\"a\"", "[]"]
     }
 
     fn frame(&self) -> [&'static str; 2] {
@@ -144,7 +146,10 @@ impl Dialect for Python {
 
     fn error_kind(&self, failure: &Failure) -> Option<String> {
         let kind = failure.message.split([':', '\n']).next()?;
-        (!ILL_FORMED.contains(&kind) && !kind.contains(' ') && kind != "Failed").then(|| kind.to_owned())
+        let is_in_code =
+            failure.frames.iter().any(|it| !it.file.starts_with(['/', '<']) && !Python.is_test_file(&it.file));
+        let is_ill_formed = ILL_FORMED.contains(&kind) || (MISUSE.contains(&kind) && !is_in_code);
+        (!is_ill_formed && !kind.contains(' ') && kind != "Failed").then(|| kind.to_owned())
     }
 
     fn render(&self, name: &str, sketch: &Sketch, expectation: &Expectation) -> String {
