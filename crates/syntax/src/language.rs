@@ -1,7 +1,7 @@
 //! What a language's module provides. A language that is only reduced or searched needs few of these.
 
 use crate::outline::{Signature, Statement, Step};
-use crate::{Grammar, Node, Source};
+use crate::{Grammar, Node, Source, braces};
 
 pub trait Language: Sync {
     fn name(&self) -> &'static str;
@@ -57,12 +57,14 @@ pub trait Language: Sync {
     }
 
     /// The statement that a node of ordinary code is. For a function's node it is the head.
-    fn statement<'t>(&self, _source: &'t Source, _node: Node<'t>) -> Option<Statement<'t>> {
-        None
+    ///
+    /// A language with a table is taken to have C's braces, here and in [`Self::step`].
+    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
+        self.table().and_then(|_| braces::statement(source, node))
     }
 
     /// The step that a node of test code is.
-    fn step<'t>(&self, _source: &'t Source, _node: Node<'t>) -> Option<Step<'t>> {
-        None
+    fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
+        self.table().and_then(|_| braces::step(source, node))
     }
 }

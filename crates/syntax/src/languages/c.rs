@@ -1,6 +1,6 @@
 //! C and C++.
 
-use crate::outline::{Signature, Statement, Step};
+use crate::outline::Signature;
 use crate::{Grammar, Language, Node, Source, braces, children};
 
 pub struct C;
@@ -20,14 +20,6 @@ impl Language for C {
 
     fn table(&self) -> Option<&'static Grammar> {
         Some(&C_GRAMMAR)
-    }
-
-    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
-        braces::statement(source, node)
-    }
-
-    fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
-        braces::step(source, node)
     }
 
     fn is_test_file(&self, path: &str) -> bool {
@@ -65,14 +57,6 @@ impl Language for Cpp {
 
     fn table(&self) -> Option<&'static Grammar> {
         Some(&braces::GRAMMAR)
-    }
-
-    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
-        braces::statement(source, node)
-    }
-
-    fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
-        braces::step(source, node)
     }
 
     fn is_test_file(&self, path: &str) -> bool {

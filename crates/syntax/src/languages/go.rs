@@ -1,6 +1,6 @@
 //! Go.
 
-use crate::outline::{Signature, Statement, Step};
+use crate::outline::Signature;
 use crate::{Grammar, Language, Node, Source, braces, children, descendants};
 
 pub struct Go;
@@ -20,14 +20,6 @@ impl Language for Go {
 
     fn table(&self) -> Option<&'static Grammar> {
         Some(&GRAMMAR)
-    }
-
-    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
-        braces::statement(source, node)
-    }
-
-    fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
-        braces::step(source, node)
     }
 
     fn is_test_file(&self, path: &str) -> bool {

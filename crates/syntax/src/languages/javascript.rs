@@ -1,6 +1,6 @@
 //! JavaScript and TypeScript, whose grammars name their functions alike.
 
-use crate::outline::{Signature, Statement, Step};
+use crate::outline::Signature;
 use crate::{Grammar, Language, Node, Source, braces, children};
 
 pub struct Script {
@@ -37,14 +37,6 @@ impl Language for Script {
 
     fn table(&self) -> Option<&'static Grammar> {
         Some(&GRAMMAR)
-    }
-
-    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
-        braces::statement(source, node)
-    }
-
-    fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
-        braces::step(source, node)
     }
 
     fn is_test_file(&self, path: &str) -> bool {

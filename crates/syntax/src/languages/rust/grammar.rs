@@ -1,7 +1,6 @@
 //! Rust's table for the operators and probes.
 
-use faultloc_core::mutant::Operator::{Arithmetic, Bitwise, Logical, Relational};
-
+use crate::braces;
 use crate::grammar::{Child, Grammar};
 
 pub static GRAMMAR: Grammar = Grammar {
@@ -14,32 +13,7 @@ pub static GRAMMAR: Grammar = Grammar {
     binary: &["binary_expression", "compound_assignment_expr"],
     unary: &["unary_expression"],
     logical: ["&&", "||"],
-    swaps: &[
-        ("<", Relational, &["<=", ">", ">="]),
-        ("<=", Relational, &["<", ">=", ">"]),
-        (">", Relational, &[">=", "<", "<="]),
-        (">=", Relational, &[">", "<=", "<"]),
-        ("==", Relational, &["!="]),
-        ("!=", Relational, &["=="]),
-        ("&&", Logical, &["||"]),
-        ("||", Logical, &["&&"]),
-        ("+", Arithmetic, &["-"]),
-        ("-", Arithmetic, &["+"]),
-        ("*", Arithmetic, &["/", "+"]),
-        ("/", Arithmetic, &["*", "%"]),
-        ("%", Arithmetic, &["/"]),
-        ("+=", Arithmetic, &["-=", "="]),
-        ("-=", Arithmetic, &["+=", "="]),
-        ("*=", Arithmetic, &["/=", "="]),
-        ("/=", Arithmetic, &["*="]),
-        ("&", Bitwise, &["|"]),
-        ("|", Bitwise, &["&"]),
-        ("^", Bitwise, &["|", "&"]),
-        ("<<", Bitwise, &[">>"]),
-        (">>", Bitwise, &["<<"]),
-        ("|=", Bitwise, &["&=", "="]),
-        ("&=", Bitwise, &["|=", "="]),
-    ],
+    swaps: braces::GRAMMAR.swaps,
     truth: ["false", "true"],
     negation: "!$",
     nothing: "{}",
