@@ -36,7 +36,7 @@ pub trait Runner {
 
     /// How much one plan should hold. Where a plan is compiled, everything in it costs time, used or not.
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 16, mutants: 400 }
+        Capacity { functions: 16, mutants: 400, builds: 4 }
     }
 
     /// Builds a plan once, after a survey. The worker need only be able to run `tests`.
@@ -91,6 +91,8 @@ pub trait Worker: Sync {
 pub struct Capacity {
     pub functions: usize,
     pub mutants: usize,
+    /// How many mutants may each have a build of their own.
+    pub builds: usize,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

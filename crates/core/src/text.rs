@@ -92,3 +92,8 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     }
     text.chars().map(|c| if steers(c) { c.escape_default().collect() } else { c.to_string() }).collect()
 }
+
+/// The package that Java source declares.
+pub fn java_package(source: &str) -> Option<&str> {
+    source.lines().find_map(|line| Some(line.trim().strip_prefix("package ")?.split(';').next()?.trim()))
+}

@@ -35,6 +35,11 @@ impl Budget {
         Self { work, spent: AtomicU64::new(0), start: Instant::now(), time }
     }
 
+    /// Whether it is the default, and neither the user's time nor work that must be whole.
+    pub fn is_counted(&self) -> bool {
+        self.work.is_some()
+    }
+
     pub fn spend(&self, work: u64) {
         self.spent.fetch_add(work, Ordering::Relaxed);
     }

@@ -14,7 +14,8 @@ use crate::steps::Steps;
 use crate::trials::{Controls, Trials};
 use crate::{Request, plan};
 
-const DEEP: [Kind; 5] = [Kind::Order, Kind::Values, Kind::Conditions, Kind::Switching, Kind::Mutants];
+/// The evidence that needs it.
+pub const DEEP: [Kind; 5] = [Kind::Order, Kind::Values, Kind::Conditions, Kind::Switching, Kind::Mutants];
 
 /// Adds to the run's evidence. What can't be had becomes a warning, and an interrupt keeps what was found until then.
 pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
@@ -85,6 +86,7 @@ impl Pass<'_> {
             (self.request.progress)("Preparing the suspects".to_owned());
             let is_last = isolation != Isolation::InPlace;
             (self.plan.isolation, self.controls) = (isolation, Controls::default());
+            let builds = runner.capacity().builds;
             let worker = runner.prepare(self.program, &self.plan, &needed)?;
             let (controls, budget) = (&self.controls, &self.budget);
             let trials = Trials { worker: &*worker, tests: self.tests, controls, budget };
@@ -101,10 +103,13 @@ impl Pass<'_> {
                 let mut steps = Steps { run: self.run, request: self.request, plan: &self.plan, audience, jobs };
                 steps.run.evidence.collected.extend(&self.kinds);
                 steps.watch(trials, &self.kinds)?;
-                let left = match self.request.shard {
+                let mut left = match self.request.shard {
                     Some(_) => steps.switch_all_mutants(trials)?,
                     None => steps.switch_mutants(trials)?,
                 };
+                if self.budget.is_counted() {
+                    left.truncate(builds);
+                }
                 steps.control_edits(trials, &left)?;
                 drop(worker);
                 return steps.edit_mutants(runner, self.program, controls, budget, left);

@@ -26,7 +26,7 @@ pub struct Git<'a> {
 impl<'a> Git<'a> {
     /// None unless the project has committed files.
     pub fn open(root: &'a Path) -> Option<Self> {
-        root.ancestors().find(|folder| folder.join(".git").exists())?;
+        faultloc_exec::repository_of(root)?;
         let git = Self { root, scratch: Scratch::new().ok()? };
         git.ask(&["ls-tree", "--name-only", "HEAD", "."]).filter(|files| !files.is_empty()).map(|_| git)
     }

@@ -24,7 +24,7 @@ use faultloc_core::ranker::Ranker;
 use faultloc_core::shard::Shard;
 
 pub use confirm::confirm;
-pub use deep::deepen;
+pub use deep::{DEEP, deepen};
 pub use plan::for_shards;
 
 /// What the deep pass is asked for.

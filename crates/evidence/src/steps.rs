@@ -1,38 +1,33 @@
-//! The steps of the deep pass, in order: watch tests, switch on mutants, check hints, and build what is left.
+//! The steps of the deep pass, in order: [`watching`] tests, switching on mutants, and [`editing`] in what is left.
+
+mod editing;
+mod watching;
 
 use std::collections::BTreeSet;
 
-use faultloc_core::evidence::{Effect, Kind, Tried};
+use faultloc_core::evidence::{Effect, Tried};
 use faultloc_core::mutant::Mutant;
 use faultloc_core::ranking::Ranking;
-use faultloc_core::runner::{Error, Plan, Result, Runner, Support, Switch, Watch};
+use faultloc_core::runner::{Plan, Result, Support, Switch};
 use faultloc_core::text::count;
-use faultloc_core::{ElementId, Program, Run, Test, TestIndex, Warning};
+use faultloc_core::{ElementId, Run, TestIndex, Warning};
 use faultloc_exec::map_in_order;
 
-use crate::budget::{BUILD, Budget};
-use crate::mutation::{Audience, spread};
-use crate::observe::Observer;
+use crate::mutation::Audience;
 use crate::screening::{Screened, screen};
-use crate::trials::{Controls, Trials};
-use crate::{Request, plan, switching};
+use crate::trials::Trials;
+use crate::{Request, plan};
 
-/// How many passing tests are watched for each of the leading functions, and for how many of those.
-const WATCHED_TESTS: usize = 16;
-const LEADING_FUNCTIONS: usize = 6;
 /// Mutants run in batches of a fixed size, so that what is tried doesn't depend on the number of jobs.
 const BATCH: usize = 32;
-/// Shares of the budget: for switched mutants, before which the answer is never called clear, and with edits too.
+/// Shares of the budget: for switched mutants, and before which the answer is never called clear.
 const SWITCHED_SHARE: f64 = 1.0;
 const LEAST_SHARE: f64 = 0.4;
-const EDITED_SHARE: f64 = 1.5;
 /// The chance of the first line at which the answer is clear.
 const CLEAR: f64 = 0.85;
 /// How many mutants may be checked on all tests, and how high a line must stand for that or for a build of its own.
 const HINTS: usize = 4;
 const LEADING_LINES: usize = 6;
-/// The most tests that a mutant with a build of its own meets.
-const EDITED_TESTS: usize = 100;
 
 pub struct Steps<'a> {
     pub run: &'a mut Run,
@@ -45,56 +40,6 @@ pub struct Steps<'a> {
 impl Steps<'_> {
     fn ranking(&self) -> Ranking {
         Ranking::new(self.run, self.request.guide)
-    }
-
-    pub fn watch(&mut self, trials: Trials, kinds: &BTreeSet<Kind>) -> Result<()> {
-        if kinds.iter().all(|kind| *kind == Kind::Mutants) {
-            return Ok(());
-        }
-        (self.request.progress)("Following the failing tests".to_owned());
-        let sampled = kinds.contains(&Kind::Values) || kinds.contains(&Kind::Conditions);
-        let passing = if sampled { self.tests_to_watch() } else { Vec::new() };
-        let failing = self.audience.failing.concat();
-        let traces = failing.chunks(1).map(|test| (test, Watch::Trace));
-        let parts: Vec<_> = traces.chain(passing.chunks(BATCH).map(|tests| (tests, Watch::Samples))).collect();
-        let mut observer = Observer::new(trials.worker.sites(), &mut self.run.evidence);
-        let mut flips = Vec::new();
-        for round in parts.chunks(2 * self.jobs) {
-            for outcomes in map_in_order(round, self.jobs, |(tests, watch)| trials.observe(tests, *watch)) {
-                // Where watching changed the verdict, what it saw is not the test's doing.
-                for (test, outcome) in outcomes?.into_iter().filter(|(test, outcome)| trials.agrees(*test, outcome)) {
-                    if outcome.verdict.passes() {
-                        observer.passing(test, &outcome.events);
-                    } else if !outcome.events.is_empty() {
-                        trials.note_steps(test, outcome.steps);
-                        let last_check = observer.failing(test, &outcome.events);
-                        if kinds.contains(&Kind::Switching)
-                            && self.audience.failing.iter().any(|group| group.first() == Some(&test))
-                        {
-                            flips.extend(switching::flips(trials, test, last_check, self.jobs)?);
-                        }
-                    }
-                }
-            }
-        }
-        self.run.evidence.flips = flips;
-        Ok(())
-    }
-
-    fn tests_to_watch(&self) -> Vec<TestIndex> {
-        let mut chosen = BTreeSet::new();
-        if self.request.every_condition {
-            chosen.extend(self.audience.passing);
-        }
-        let program = &self.run.program;
-        for (function, line) in self.ranking().all.functions(program).into_iter().take(LEADING_FUNCTIONS) {
-            let head = program.elements_at(program.function(function).file, program.function(function).line);
-            let mut tests =
-                self.audience.covering(self.audience.passing, head.first().copied().unwrap_or(line.element));
-            spread(&mut tests, WATCHED_TESTS / 2, WATCHED_TESTS);
-            chosen.extend(tests.into_iter().take(WATCHED_TESTS));
-        }
-        chosen.into_iter().collect()
     }
 
     /// Returns the mutants that need a build of their own, the most promising first.
@@ -199,55 +144,6 @@ impl Steps<'_> {
 
     fn leading_lines(&self) -> Vec<ElementId> {
         self.ranking().all.lines.iter().take(LEADING_LINES).map(|line| line.element).collect()
-    }
-
-    /// A worker with an edit in force can give no control, so the tests get theirs now.
-    pub fn control_edits(&self, trials: Trials, left: &[usize]) -> Result<()> {
-        let elements: BTreeSet<_> = left.iter().map(|&mutant| self.plan.mutants[mutant].element).collect();
-        let tests = [&self.run.failing(), self.audience.passing].concat();
-        for element in elements {
-            let covering = self.audience.covering(&tests, element);
-            let is_whole = self.request.every_mutant || self.request.shard.is_some();
-            trials.sound(&covering[..covering.len().min(if is_whole { usize::MAX } else { EDITED_TESTS })])?;
-        }
-        trials.controls.close(self.audience.tests.len());
-        Ok(())
-    }
-
-    /// The plain path: edit, build and run, for what no switch reaches.
-    pub fn edit_mutants(
-        &mut self,
-        runner: &mut dyn Runner,
-        program: &Program,
-        controls: &Controls,
-        budget: &Budget,
-        left: Vec<usize>,
-    ) -> Result<()> {
-        let whole = self.request.every_mutant;
-        for (done, mutant) in left.iter().map(|&mutant| &self.plan.mutants[mutant]).enumerate() {
-            if budget.share_spent() >= EDITED_SHARE || budget.is_out_of_time() {
-                if whole {
-                    self.warn_of_left_out(left.len() - done);
-                }
-                break;
-            }
-            (self.request.progress)(format!("Trying mutants, one build each: {}", self.run.evidence.mutants.len()));
-            budget.spend(BUILD);
-            let covering: Vec<&Test> =
-                self.audience.tests.iter().filter(|test| test.covered.contains(mutant.element)).collect();
-            let plan = Plan { edits: vec![mutant.edit.clone()], isolation: self.plan.isolation, ..Plan::default() };
-            let tried = runner.prepare(program, &plan, &covering).and_then(|worker| {
-                let trials = Trials { worker: &*worker, tests: self.audience.tests, controls, budget };
-                try_fully(&self.audience, trials, mutant, Switch::None, whole)
-            });
-            match tried {
-                Ok(tried) => self.run.evidence.mutants.extend((!tried.effects.is_empty()).then_some(tried)),
-                // A mutant that doesn't build is no evidence.
-                Err(Error::CannotRun(_) | Error::Rejected(..)) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(())
     }
 
     fn warn_of_left_out(&mut self, left: usize) {

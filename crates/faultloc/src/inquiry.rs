@@ -65,15 +65,20 @@ impl<'a> Inquiry<'a> {
     /// The same, with the code that `read` gives.
     pub fn survey(
         project: Project,
-        read: impl FnOnce(&Project) -> anyhow::Result<(Program, Vec<Warning>)>,
+        read: impl FnOnce(&Project) -> anyhow::Result<(Program, Vec<Warning>)> + Send,
         testing: &'a Testing,
         common: &'a Common,
     ) -> anyhow::Result<Self> {
         faultloc_exec::catch_signals()?;
         let bar = terminal::progress(common);
         bar.set_message("Reading the code");
-        let (program, warnings) = read(&project)?;
-        let mut runner = project.runner()?;
+        // Making a runner mostly waits for other programs.
+        let (read, runner) = std::thread::scope(|threads| {
+            let reading = threads.spawn(|| read(&project));
+            let runner = project.runner();
+            (reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), runner)
+        });
+        let ((program, warnings), mut runner) = (read?, runner?);
         let Surveyed { mut run, parallel, output } =
             testing.survey(&mut *runner, program, &project.invocation.words, &bar)?;
         run.warnings.extend(warnings);

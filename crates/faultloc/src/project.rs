@@ -6,6 +6,8 @@ use anyhow::{Context, bail};
 use faultloc_core::program::MAX_ELEMENTS;
 use faultloc_core::runner::Runner;
 use faultloc_core::{Program, SourceFile, Warning};
+use faultloc_exec::repository_of;
+use faultloc_formats::test_list;
 use faultloc_runners::{Invocation, KINDS, Kind};
 use faultloc_syntax::{Language, languages};
 use rayon::prelude::*;
@@ -33,8 +35,9 @@ impl Project {
         let words = &testing.command[..];
         let here = Path::new(".").canonicalize().context("cannot tell the current folder")?;
         if let (Some(line), Some(list)) = (&testing.each, &testing.tests) {
-            let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here).to_owned();
-            let invocation = Invocation { words: vec![line.clone()], folder: here, root, jobs: common.jobs() };
+            let root = repository_of(&here).unwrap_or(&here).to_owned();
+            let invocation =
+                Invocation { words: vec![line.clone()], folder: here, root, jobs: common.jobs(), builds_once: false };
             return Ok(Self { tests: Tests::Listed(listed(list)?), invocation });
         }
         let (kind, words, folder) = match words {
@@ -55,7 +58,7 @@ impl Project {
             _ => (recognize(words)?, words.to_vec(), here.as_path()),
         };
         let root = kind.root(&words, folder).map_err(stop)?;
-        let invocation = Invocation { words, folder: folder.to_owned(), root, jobs: common.jobs() };
+        let invocation = Invocation { words, folder: folder.to_owned(), root, jobs: common.jobs(), builds_once: false };
         Ok(Self { tests: Tests::Known(kind), invocation })
     }
 
@@ -111,9 +114,7 @@ fn listed(path: &Path) -> anyhow::Result<Vec<String>> {
             tests.extend(file.is_file().then(|| file.to_string_lossy().into_owned()));
         }
     } else {
-        let text = read_source(path).with_context(cannot_read)?;
-        anyhow::ensure!(!text.contains('\0'), "{} is not UTF-8; save it so", path.display());
-        tests.extend(text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned));
+        tests = test_list::read_as_typed(path).context("cannot read --tests")?;
     }
     let mut seen = std::collections::HashSet::new();
     tests.retain(|test| seen.insert(test.clone()));
@@ -142,14 +143,13 @@ fn recognize(words: &[String]) -> anyhow::Result<&'static dyn Kind> {
 
 /// A folder and those above it, but not beyond a repository's root or into the user's home.
 pub fn upward(here: &Path) -> impl Iterator<Item = &Path> {
-    let inside = here.ancestors().position(|folder| folder.join(".git").exists()).map_or(usize::MAX, |at| at + 1);
-    here.ancestors().take(inside).take_while(move |it| *it == here || Some(*it) != std::env::home_dir().as_deref())
+    faultloc_exec::upward(here).take_while(move |it| *it == here || Some(*it) != std::env::home_dir().as_deref())
 }
 
 /// The path of a folder inside its repository.
 pub fn within_repository(folder: &Path) -> String {
-    let top = folder.ancestors().find(|folder| folder.join(".git").exists());
-    top.and_then(|top| folder.strip_prefix(top).ok()).map(|it| it.to_string_lossy().into_owned()).unwrap_or_default()
+    let inside = repository_of(folder).and_then(|top| folder.strip_prefix(top).ok());
+    inside.map(|it| it.to_string_lossy().into_owned()).unwrap_or_default()
 }
 
 fn detect(here: &Path) -> anyhow::Result<(&'static dyn Kind, Vec<String>, &Path)> {

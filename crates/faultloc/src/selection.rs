@@ -102,7 +102,7 @@ impl Selection {
 }
 
 fn is_in_git(folder: &Path) -> bool {
-    std::path::absolute(folder).is_ok_and(|folder| folder.ancestors().any(|above| above.join(".git").exists()))
+    std::path::absolute(folder).is_ok_and(|folder| faultloc_exec::repository_of(&folder).is_some())
 }
 
 fn matching<'a>(globs: &'a Gitignore, path: &str) -> Option<&'a str> {

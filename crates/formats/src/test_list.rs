@@ -5,13 +5,19 @@ use std::path::Path;
 use crate::lines::{self, ReadError};
 
 pub fn read(path: &Path) -> Result<Vec<String>, ReadError> {
-    let mut ids = Vec::new();
+    Ok(read_as_typed(path)?.iter().filter_map(|line| id_in(line)).map(str::to_owned).collect())
+}
+
+/// For a runner that we don't know, any line that is not blank may be a test.
+pub fn read_as_typed(path: &Path) -> Result<Vec<String>, ReadError> {
+    let mut all = Vec::new();
     lines::each(path, |line| {
         let line = str::from_utf8(line).ok().filter(|line| !line.contains('\0'));
-        ids.extend(id_in(line.ok_or("this is not UTF-8 text; save the file as UTF-8")?).map(str::to_owned));
+        let parts = line.ok_or("this is not UTF-8 text; save the file as UTF-8")?.split('\r').map(str::trim);
+        all.extend(parts.filter(|part| !part.is_empty()).map(str::to_owned));
         Ok(())
     })?;
-    Ok(ids)
+    Ok(all)
 }
 
 fn id_in(line: &str) -> Option<&str> {

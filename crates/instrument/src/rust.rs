@@ -39,6 +39,8 @@ pub struct Rewriting {
     support: Vec<Support>,
     switches: BTreeMap<usize, u32>,
     edits: Vec<Edit>,
+    /// The bytes of the user's own text at which an error has been treated.
+    treated: HashSet<(FileId, usize)>,
 }
 
 #[derive(Default)]

@@ -16,6 +16,8 @@ pub struct Invocation {
     /// The project's root, which the program's paths start from.
     pub root: PathBuf,
     pub jobs: usize,
+    /// No build will follow the survey's.
+    pub builds_once: bool,
 }
 
 /// A test runner that we know.
@@ -53,8 +55,7 @@ pub(crate) fn program_of(words: &[String]) -> &str {
 /// The outermost folder of an unbroken line of those around `folder` that hold one of `names`, within the repository.
 pub(crate) fn outermost(folder: &Path, names: &[&str]) -> PathBuf {
     let holds = |folder: &&Path| names.iter().any(|name| folder.join(name).exists());
-    let inside = folder.ancestors().position(|folder| folder.join(".git").exists()).map_or(usize::MAX, |at| at + 1);
-    folder.ancestors().take(inside).skip_while(|it| !holds(it)).take_while(holds).last().unwrap_or(folder).to_owned()
+    faultloc_exec::upward(folder).skip_while(|it| !holds(it)).take_while(holds).last().unwrap_or(folder).to_owned()
 }
 
 pub(crate) fn words(line: &str) -> Vec<String> {

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use faultloc_core::runner::{Result, Runner, Version};
+use faultloc_core::text::java_package;
 use faultloc_core::{FileId, Program};
 use faultloc_exec::Finished;
 use faultloc_instrument::braces::{Spelling, java_tests};
@@ -89,8 +90,7 @@ impl Kind for JUnit {
 
 /// The source folder of a file, and the package that the probe's stub has there. Modules may not share a package.
 fn home_of(path: &str, text: &str) -> (String, String) {
-    let package = text.lines().find_map(|line| line.trim().strip_prefix("package ")?.split(';').next());
-    let depth = 1 + package.map_or(0, |package| package.split('.').count());
+    let depth = 1 + java_package(text).map_or(0, |package| package.split('.').count());
     let folder = Path::new(path).ancestors().nth(depth).unwrap_or(Path::new("")).to_string_lossy().into_owned();
     let package = format!("faultloc{:x}", xxhash_rust::xxh3::xxh3_64(folder.as_bytes()) as u32);
     (folder, package)

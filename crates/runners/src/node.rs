@@ -219,6 +219,10 @@ impl Toolchain for Tools {
         Ok(())
     }
 
+    fn runs_top_level(&self) -> bool {
+        true
+    }
+
     fn start_cost(&self) -> u64 {
         if self.command.framework == Framework::Node { 4 } else { 25 }
     }

@@ -64,6 +64,11 @@ pub trait Toolchain: Sync {
         false
     }
 
+    /// Whether statements outside functions have probes. Otherwise they are worked out before any test runs.
+    fn runs_top_level(&self) -> bool {
+        false
+    }
+
     /// Whether its jobs run side by side in the user's own command.
     fn is_parallel(&self) -> bool {
         false
@@ -139,7 +144,7 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 12, mutants: 240 }
+        Capacity { functions: 12, mutants: 240, builds: usize::MAX }
     }
 
     fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {
@@ -148,11 +153,9 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
         let work = |this: &Self| this.supervisor(program).run(Audience::All, &orders, progress);
         let ran = self.staged(program, Some(&Plan::default()), &Version::new(), Audience::All, work)?;
         let mut loaded = ran.loaded;
-        // Only JavaScript runs statements outside functions. Elsewhere they are worked out before any probe runs.
-        let is_script = program.files.iter().any(|file| ["js", "ts", "sx"].iter().any(|end| file.path.ends_with(end)));
-        loaded.extend(
-            (0..).zip(&program.elements).filter(|(_, it)| it.function.is_none() && !is_script).map(|(id, _)| id),
-        );
+        if !self.toolchain.runs_top_level() {
+            loaded.extend((0..).zip(&program.elements).filter(|(_, it)| it.function.is_none()).map(|(id, _)| id));
+        }
         let text =
             format!("{} don't compile with a probe and are not ranked", count(self.rewriting.unprobed, "statement"));
         let warnings = Vec::from_iter((self.rewriting.unprobed > 0).then(|| Warning::new("unmeasured-code", text)));

@@ -8,9 +8,9 @@ use faultloc_core::ranker::Ranker;
 use faultloc_core::runner::{self, Error};
 use faultloc_core::{Run, Verdict, Warning};
 use faultloc_evidence::changes::Changes;
-use faultloc_evidence::for_shards;
 use faultloc_evidence::isolate::{isolate, regressions};
 use faultloc_evidence::sharpen::{Sharpener, Strategy};
+use faultloc_evidence::{DEEP, for_shards};
 use faultloc_exec::interrupted;
 
 use crate::inquiry::{self, Inquiry};
@@ -91,7 +91,7 @@ pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> 
 
 /// Runs the tests and gathers the evidence. Where the mutants are for shards, it only plans them.
 fn inquire<'a>(
-    project: Project,
+    mut project: Project,
     arguments: &'a Arguments,
     ranker: &Ranker,
     common: &'a Common,
@@ -99,6 +99,7 @@ fn inquire<'a>(
     let (options, ranking, root) = (&arguments.options, &arguments.options.ranking, &project.invocation.root);
     let (selection, report, since) = (ranking.globs.selection()?, ranking.report()?, options.merge_base(root)?);
     let good = arguments.good.as_ref().map(|good| anyhow::Ok((good, inquiry::changes(good, root)?))).transpose()?;
+    project.invocation.builds_once = good.is_none() && ranking.kinds(ranker).iter().all(|kind| !DEEP.contains(kind));
     let mut inquiry = Inquiry::start(project, &selection, &arguments.testing, common)?;
     if arguments.exit_like_tests && !common.verbose {
         inquiry.bar.suspend(|| terminal::relay(&inquiry.output));

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use faultloc_core::text::java_package;
 use faultloc_core::{ElementId, Program, SourceFile};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
@@ -64,8 +65,7 @@ fn package_and_class(file: &SourceFile) -> (String, String) {
     let folders = || Vec::from_iter(folder.split('/').map(|it| utf8_percent_encode(it, ESCAPED_IN_FOLDER).to_string()));
     match (name.strip_suffix(".java"), &file.text) {
         (Some(class), Some(text)) => {
-            let declared = text.lines().find_map(|line| line.trim().strip_prefix("package ")?.split_once(';'));
-            (escaped(declared.map_or("", |(package, _)| package.trim())).into_owned(), escaped(class).into_owned())
+            (escaped(java_package(text).unwrap_or_default()).into_owned(), escaped(class).into_owned())
         }
         (class, _) => (folders().join("."), escaped(class.unwrap_or(name)).into_owned()),
     }

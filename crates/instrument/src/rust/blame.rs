@@ -26,15 +26,21 @@ impl Rewriting {
     /// Withdraws as little as may cure the errors, and says whether there was anything left to withdraw.
     pub fn withdraw(&mut self, errors: &[Vec<Place>]) -> bool {
         let (mut culprits, mut treated, mut obscure) = (HashSet::new(), HashSet::new(), Vec::new());
+        let mut met = Vec::new();
         for places in errors.iter().filter(|places| !places.is_empty()) {
             let named = self.named_by(places);
-            if named.is_empty() {
+            // An error in the user's text that comes back is not the doing of what its side notes point at.
+            let (place, is_own) =
+                ((places[0].file, self.original(&places[0]).start), self.named_by(&places[..1]).is_empty());
+            met.extend(is_own.then_some(place));
+            if named.is_empty() || (is_own && self.treated.contains(&place)) {
                 obscure.push(places);
             } else {
                 treated.insert(self.function_of(&places[0]));
                 culprits.extend(named);
             }
         }
+        self.treated.extend(met);
         // One error often brings others in its function, which go when it does.
         obscure.retain(|places| !treated.contains(&self.function_of(&places[0])));
         culprits.extend(obscure.into_iter().flat_map(|places| self.suspected_by(places)));
@@ -105,16 +111,18 @@ impl Rewriting {
             };
             spans.iter().filter_map(tightest).collect()
         };
-        let falling_through = || {
+        let diverting = || {
             let switches = self.files[file].pieces.iter().filter(|piece| is_local(piece));
-            let mutants = switches.flat_map(|piece| piece.mutants()).filter(|mutant| mutant.falls_through);
+            let follows = |start: usize| spans.first().is_some_and(|main| main.start < start);
+            let mutants = switches.flat_map(|piece| piece.mutants());
+            let mutants = mutants.filter(|mutant| mutant.falls_through || (mutant.repeats && follows(mutant.start)));
             let live = mutants.filter(|mutant| self.support[mutant.position] == Support::Switched);
             let (near, far): (Vec<_>, Vec<_>) =
                 live.partition(|mutant| spans.iter().any(|span| span.contains(&mutant.start)));
             if near.is_empty() { far } else { near }.iter().map(|mutant| Culprit::Mutant(mutant.position)).collect()
         };
         let circles: [&dyn Fn() -> Vec<Culprit>; 6] = [
-            &falling_through,
+            &diverting,
             &innermost,
             &|| self.select(file, |piece| is_deep(piece) && spans.iter().any(|span| span.contains(&piece.range.start))),
             &|| self.select(file, |piece| is_deep(piece) && is_local(piece)),

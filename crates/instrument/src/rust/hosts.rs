@@ -37,6 +37,10 @@ pub fn switches<'e>(
     let mut hosts: BTreeMap<(Form, usize, usize), (Node, Vec<Alternative>)> = BTreeMap::new();
     for (position, edit) in edits {
         let Some((node, form)) = host(source, &edit.range) else { continue };
+        if is_hopeless(source, node, edit) {
+            support[position] = Support::Rejected;
+            continue;
+        }
         let code = match form {
             Form::Prefix => edit.text.clone(),
             _ if node.byte_range().len() > MAX_HOST_BYTES || node.has_error() => continue,
@@ -56,11 +60,22 @@ pub fn switches<'e>(
             _ => format!(" {} => {{ {code} }}", choice(position)),
         };
         let falls_through = form != Form::Prefix && diverges(source, node) && edit.range.start == node.start_byte();
+        let repeats = form == Form::Prefix && edit.text.starts_with("continue");
         support[position] = Support::Switched;
         let (_, mutants) = hosts.entry((form, node.start_byte(), node.end_byte())).or_insert((node, Vec::new()));
-        mutants.push(Alternative { position, arm, start: edit.range.start, falls_through });
+        mutants.push(Alternative { position, arm, start: edit.range.start, falls_through, repeats });
     }
     hosts.into_iter().map(|((form, ..), (node, mutants))| piece(source, node, form, mutants)).collect()
+}
+
+/// The compiler reports only one such error in a function, so each would cost a build.
+fn is_hopeless(source: &Source, host: Node, edit: &Edit) -> bool {
+    let function = ancestors(host).find(|outer| matches!(outer.kind(), "function_item" | "closure_expression"));
+    let has_result =
+        function.is_some_and(|it| it.kind() != "function_item" || !source.field(it, "return_type").is_empty());
+    let replaced = source.code().named_descendant_for_byte_range(edit.range.start, edit.range.end);
+    let is_operand = replaced.and_then(|it| it.parent()).is_some_and(|it| it.kind() == "compound_assignment_expr");
+    (has_result && edit.text.starts_with("return;")) || (is_operand && edit.text.contains("Default::default()"))
 }
 
 fn piece(source: &Source, node: Node, form: Form, mutants: Vec<Alternative>) -> Piece {

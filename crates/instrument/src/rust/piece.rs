@@ -40,6 +40,8 @@ pub struct Alternative {
     pub start: usize,
     /// It goes on where the original leaves, so the compiler may complain of code far from it.
     pub falls_through: bool,
+    /// It adds a `continue`, so the compiler may complain of what was moved before it.
+    pub repeats: bool,
 }
 
 /// The added texts, in the order of the rewritten file.

@@ -27,6 +27,7 @@ var (
 	evaluations                      = map[int64]int64{}
 	wanted                           []string
 	prefix                           = os.Getenv("FAULTLOC_PREFIX")
+	escapes                          = strings.NewReplacer("\n", "\x01", "\t", "\x02")
 	// Other packages' variables may be set before any init function runs.
 	_ = open()
 )
@@ -45,7 +46,7 @@ func open() bool {
 
 func write(fields ...string) {
 	for at, field := range fields {
-		fields[at] = strings.NewReplacer("\n", "\x01", "\t", "\x02").Replace(field)
+		fields[at] = escapes.Replace(field)
 	}
 	log.WriteString(strings.Join(fields, "\t") + "\n")
 }

@@ -94,11 +94,13 @@ impl Builder {
 
         let key = [invocation.root.as_os_str().as_encoded_bytes(), probe::identity(&compiler).as_bytes()].concat();
         let cache = Cache::open("cargo", &key)?;
+        // Cargo keeps the compiler's answers only in a folder that is there.
+        fs::create_dir_all(cache.path().join("target"))?;
         for target in [&host, &target] {
             probe::provide(rustc, &compiler, target, &cache.path().join("probes").join(target))?;
         }
         fs::create_dir_all(cache.path().join("bin"))?;
-        for name in [shim::RUSTC, shim::RUSTDOC, shim::TEST, shim::DOCTEST] {
+        for name in [shim::RUSTC, shim::DIRECT, shim::RUSTDOC, shim::TEST, shim::DOCTEST] {
             let link = cache.path().join("bin").join(name);
             let _ = fs::remove_file(&link);
             symlink(std::env::current_exe()?, link)?;
@@ -179,6 +181,8 @@ impl Builder {
             wrapper: std::env::var_os("RUSTC_WORKSPACE_WRAPPER").filter(|it| !it.is_empty()).map(PathBuf::from),
         };
         let stamp = self.cache.path().join("settings.json");
+        // A user who comes back to this cache is likely to come again, and CI never does.
+        let is_only_build = self.invocation.builds_once && !stamp.exists();
         write_if_changed(&stamp, &serde_json::to_vec(&settings).map_err(std::io::Error::from)?)?;
 
         let scratch = Scratch::new()?;
@@ -187,6 +191,7 @@ impl Builder {
         for selectors in rounds(order.selectors) {
             let mut cargo = self.command.test(&self.invocation.folder, selectors.as_deref());
             self.redirect(cargo.env(shim::SETTINGS, &stamp).env(shim::CALLS, &calls));
+            cargo.envs(is_only_build.then_some((shim::ONLY_BUILD, "1")));
             let finished = Launch::new(cargo).log(File::create(&log)?).run(None)?;
             let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
             let mut errors = Vec::new();
@@ -210,15 +215,16 @@ impl Builder {
         cargo.env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &target);
         cargo.env("RUSTC_WORKSPACE_WRAPPER", bin.join(shim::RUSTC)).env("RUSTDOC", bin.join(shim::RUSTDOC));
         cargo.env(self.runner_variable(), bin.join(shim::TEST));
+        if std::env::var("RUSTC_WRAPPER").map_or(true, |wrapper| wrapper.contains("cache")) {
+            // A compiler cache would look up the user's source, and answer with code that has no probes. An empty name
+            // turns it off too, but then cargo forgets what it has asked the compiler.
+            cargo.env("RUSTC_WRAPPER", bin.join(shim::DIRECT));
+        }
         if bin.to_string_lossy().contains(char::is_whitespace) {
             // Cargo would split the runner's path into words.
             let mut search = bin.into_os_string();
             search.extend([":".into(), std::env::var_os("PATH").unwrap_or_default()]);
             cargo.env("PATH", search).env(self.runner_variable(), shim::TEST);
-        }
-        if std::env::var("RUSTC_WRAPPER").map_or(true, |wrapper| wrapper.contains("cache")) {
-            // A compiler cache would look up the user's source, and answer with code that has no probes.
-            cargo.env("RUSTC_WRAPPER", "");
         }
     }
 

@@ -11,12 +11,16 @@ use serde::{Deserialize, Serialize};
 use super::{doctests, probe};
 
 pub const RUSTC: &str = "faultloc-rustc";
+/// Stands in for a compiler cache.
+pub const DIRECT: &str = "faultloc-direct";
 pub const RUSTDOC: &str = "faultloc-rustdoc";
 pub const TEST: &str = "faultloc-test";
 pub const DOCTEST: &str = "faultloc-doctest";
 
 /// Names the file of [`Settings`].
 pub const SETTINGS: &str = "FAULTLOC_CARGO_SETTINGS";
+/// Set where nothing would reuse the compiler's incremental state, which adds a third to a first build.
+pub const ONLY_BUILD: &str = "FAULTLOC_CARGO_ONLY_BUILD";
 /// Names the file that [`Call`]s are appended to.
 pub const CALLS: &str = "FAULTLOC_CARGO_CALLS";
 
@@ -51,6 +55,7 @@ pub fn stand_in() {
     let words: Vec<OsString> = words.collect();
     let status = match program.file_name().and_then(OsStr::to_str) {
         Some(RUSTC) => compile(words),
+        Some(DIRECT) => whole_command(&words).status().map(|status| status.code().unwrap_or(1)),
         Some(role @ (RUSTDOC | TEST)) => Call::here(role, &words).and_then(|call| call.note()).map(|()| 0),
         Some(DOCTEST) => doctests::keep(&program, &words),
         _ => return,
@@ -111,13 +116,23 @@ pub fn custom_mark(binary: &Path) -> PathBuf {
     binary.with_extension("own-main")
 }
 
+fn whole_command(words: &[OsString]) -> Command {
+    let mut command = Command::new(words.first().cloned().unwrap_or_default());
+    command.args(words.iter().skip(1));
+    command
+}
+
 /// Compiles one of the workspace's crates from the mirror. Cargo names sources relative to the root.
 fn compile(words: Vec<OsString>) -> io::Result<i32> {
     let stamp = named_by(SETTINGS)?;
     let settings: Settings = serde_json::from_slice(&fs::read(&stamp)?)?;
-    let mut all = settings.wrapper.iter().map(|it| it.as_os_str()).chain(words.iter().map(OsString::as_os_str));
-    let mut command = Command::new(all.next().unwrap_or_default());
-    command.args(all);
+    let mut all = Vec::from_iter(settings.wrapper.iter().map(Into::into).chain(words.iter().cloned()));
+    let incremental =
+        all.windows(2).position(|it| it[0] == "-C" && it[1].as_encoded_bytes().starts_with(b"incremental="));
+    if let Some(at) = incremental.filter(|_| std::env::var_os(ONLY_BUILD).is_some()) {
+        all.drain(at..at + 2);
+    }
+    let mut command = whole_command(&all);
     let after = |option: &str| words.windows(2).find(|pair| pair[0] == option).and_then(|pair| pair[1].to_str());
     let (Some(name), Some(out)) = (after("--crate-name"), after("--out-dir")) else {
         return Ok(command.status()?.code().unwrap_or(1));

@@ -1,0 +1,70 @@
+//! Following the failing tests, and sampling passing ones beside them.
+
+use std::collections::BTreeSet;
+
+use faultloc_core::TestIndex;
+use faultloc_core::evidence::Kind;
+use faultloc_core::runner::{Result, Watch};
+use faultloc_exec::map_in_order;
+
+use super::{BATCH, Steps};
+use crate::mutation::spread;
+use crate::observe::Observer;
+use crate::switching;
+use crate::trials::Trials;
+
+/// How many passing tests are watched for each of the leading functions, and for how many of those.
+const WATCHED_TESTS: usize = 16;
+const LEADING_FUNCTIONS: usize = 6;
+
+impl Steps<'_> {
+    pub fn watch(&mut self, trials: Trials, kinds: &BTreeSet<Kind>) -> Result<()> {
+        if kinds.iter().all(|kind| *kind == Kind::Mutants) {
+            return Ok(());
+        }
+        (self.request.progress)("Following the failing tests".to_owned());
+        let sampled = kinds.contains(&Kind::Values) || kinds.contains(&Kind::Conditions);
+        let passing = if sampled { self.tests_to_watch() } else { Vec::new() };
+        let failing = self.audience.failing.concat();
+        let traces = failing.chunks(1).map(|test| (test, Watch::Trace));
+        let parts: Vec<_> = traces.chain(passing.chunks(BATCH).map(|tests| (tests, Watch::Samples))).collect();
+        let mut observer = Observer::new(trials.worker.sites(), &mut self.run.evidence);
+        let mut flips = Vec::new();
+        for round in parts.chunks(2 * self.jobs) {
+            for outcomes in map_in_order(round, self.jobs, |(tests, watch)| trials.observe(tests, *watch)) {
+                // Where watching changed the verdict, what it saw is not the test's doing.
+                for (test, outcome) in outcomes?.into_iter().filter(|(test, outcome)| trials.agrees(*test, outcome)) {
+                    if outcome.verdict.passes() {
+                        observer.passing(test, &outcome.events);
+                    } else if !outcome.events.is_empty() {
+                        trials.note_steps(test, outcome.steps);
+                        let last_check = observer.failing(test, &outcome.events);
+                        if kinds.contains(&Kind::Switching)
+                            && self.audience.failing.iter().any(|group| group.first() == Some(&test))
+                        {
+                            flips.extend(switching::flips(trials, test, last_check, self.jobs)?);
+                        }
+                    }
+                }
+            }
+        }
+        self.run.evidence.flips = flips;
+        Ok(())
+    }
+
+    fn tests_to_watch(&self) -> Vec<TestIndex> {
+        let mut chosen = BTreeSet::new();
+        if self.request.every_condition {
+            chosen.extend(self.audience.passing);
+        }
+        let program = &self.run.program;
+        for (function, line) in self.ranking().all.functions(program).into_iter().take(LEADING_FUNCTIONS) {
+            let head = program.elements_at(program.function(function).file, program.function(function).line);
+            let mut tests =
+                self.audience.covering(self.audience.passing, head.first().copied().unwrap_or(line.element));
+            spread(&mut tests, WATCHED_TESTS / 2, WATCHED_TESTS);
+            chosen.extend(tests.into_iter().take(WATCHED_TESTS));
+        }
+        chosen.into_iter().collect()
+    }
+}

@@ -1,0 +1,14 @@
+//! Where a folder stands in its git repository.
+
+use std::path::Path;
+
+/// The top of the repository that holds an absolute `folder`.
+pub fn repository_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
+/// A folder and those above it, as far as the top of its repository.
+pub fn upward(folder: &Path) -> impl Iterator<Item = &Path> {
+    let top = repository_of(folder);
+    folder.ancestors().take_while(move |above| top.is_none_or(|top| above.starts_with(top)))
+}
