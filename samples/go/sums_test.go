@@ -1,6 +1,7 @@
 package sums
 
 import (
+	"fmt"
 	"os"
 	"testing"
 )
@@ -41,4 +42,19 @@ func TestRows(t *testing.T) {
 			equal(t, clamp(row[0], 0, 10), row[1])
 		})
 	}
+}
+
+func Example_clamp() {
+	fmt.Println(clamp(pick("example", 11, 10), 0, 10))
+	// Output: 10
+}
+
+func FuzzClamp(f *testing.F) {
+	f.Add(3)
+	f.Add(pick("seed", 11, 10))
+	f.Fuzz(func(t *testing.T, value int) {
+		if value > 0 && clamp(value, 0, 10) == 0 {
+			t.Fatal("it is at the wrong end")
+		}
+	})
 }

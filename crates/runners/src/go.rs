@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use faultloc_core::runner::{Error, Result, Runner, Version};
-use faultloc_core::{FileId, Frame, Program, Verdict};
+use faultloc_core::{Failure, FileId, Frame, Program, Verdict};
 use faultloc_exec::{Finished, write_script};
 use faultloc_instrument::braces::{Spelling, go_tests};
 use faultloc_syntax::languages::go::Go;
@@ -19,6 +19,8 @@ use crate::staged::{Audience, Staged, Toolchain};
 use crate::{Invocation, Kind};
 
 const PROBE: &str = "faultlocprobe";
+/// What the probe has an example print in place of running.
+const LEFT_OUT: &str = "got:\nleft out by faultloc\n";
 /// Keeps the binary, and notes its folder and its arguments.
 const KEEPER: &str = r#"kept=$(mktemp -d "$(dirname "$0")/XXXXXX") && cp "$1" "$kept/test" && shift && printf '%s\0' "$PWD" "$@" >"$kept/call""#;
 
@@ -160,15 +162,18 @@ impl Toolchain for Tools {
 
     /// Only the output has a failure's words, and the failures of examples.
     fn interpret(&self, _stage: &Stage, job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
-        for section in finished.stdout.split("--- FAIL: ").skip(1) {
+        for section in finished.stdout.split("--- FAIL: ").skip(1).filter(|section| !section.contains(LEFT_OUT)) {
             let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
             let id = format!("{}{}", job.prefix, heading.rsplit_once(" (").map_or(heading, |(name, _)| name));
             let body = Vec::from_iter(body.lines().take_while(|line| *line != "FAIL").map(str::trim)).join("\n");
             if !records.iter().any(|it| format!("{}/", it.test.id).starts_with(&format!("{id}/"))) {
                 records.push(Record::new(id.clone(), Verdict::Failed, ""));
             }
-            let failure = records.iter_mut().rfind(|it| it.test.id == id).and_then(|it| it.test.failure.as_mut());
-            if let Some(failure) = failure.filter(|failure| failure.message.is_empty()) {
+            let Some(test) = records.iter_mut().rev().map(|it| &mut it.test).find(|it| it.id == id) else { continue };
+            if test.verdict.passes() {
+                (test.verdict, test.failure) = (Verdict::Failed, Some(Failure::default()));
+            }
+            if let Some(failure) = test.failure.as_mut().filter(|failure| failure.message.is_empty()) {
                 let place = body.split_once(".go:").and_then(|(file, rest)| Some((file, rest.split_once(':')?)));
                 let frame = place.and_then(|(file, (line, _))| {
                     Some(Frame { file: format!("{file}.go"), line: line.parse().ok()?, function: String::new() })

@@ -138,6 +138,18 @@ fn go() {
     }
 }
 
+#[test]
+fn go_examples_and_fuzz_seeds_are_tests() {
+    if has("go") {
+        let sample = Sample::new("go", "sums.go", &["go", "test", "./..."]);
+        for (scenario, name) in [("example", "Example_clamp"), ("seed", "FuzzClamp/seed#1")] {
+            let answer = sample.blames(scenario, "clamp", &[]);
+            assert_eq!(answer["failing"], json!([format!("example.com/sums::{name}")]));
+            assert_eq!(answer["lines"][0]["reasons"][1]["kind"], "hint");
+        }
+    }
+}
+
 fn cmake(compiler: &str, command: &[&str]) -> Option<Sample> {
     let sample = (has("cmake") && has(compiler)).then(|| Sample::new("ctest", "sums.c", command))?;
     for words in [&["-B", "build"][..], &["--build", "build"]].into_iter().take(1 + usize::from(command[0] != "ctest"))

@@ -127,29 +127,60 @@ func reset() {
 	steps, reached, evaluations = 0, false, map[int64]int64{}
 }
 
-// Enter starts a test, or skips it if it is not wanted.
-func Enter(test Test) Test {
-	id, isListed, isWanted := prefix+test.Name(), false, false
+// start begins a test, if it is wanted.
+func start(name string) bool {
+	id, isListed, isWanted := prefix+name, false, false
 	for _, entry := range wanted {
 		if entry == "-"+id {
-			test.SkipNow()
+			return false
 		}
 		isListed = isListed || entry[0] == '+'
 		isWanted = isWanted || strings.HasPrefix(entry+"/", "+"+id+"/") || strings.HasPrefix("+"+id, entry+"/")
 	}
 	if isListed && !isWanted {
-		test.SkipNow()
+		return false
 	}
 	reset()
 	write("S", id)
+	return true
+}
+
+// Enter starts a test, or skips it if it is not wanted.
+func Enter(test Test) Test {
+	if !start(test.Name()) {
+		test.SkipNow()
+	}
 	return test
+}
+
+// EnterExample says whether an example is to run. Go cannot skip one, so the others fail with words that are ignored.
+func EnterExample(name string) bool {
+	isWanted := start(name)
+	if !isWanted {
+		fmt.Println("left out by faultloc")
+	}
+	return isWanted
+}
+
+// LeaveExample ends an example. Only Go's own output tells whether it printed what it should.
+func LeaveExample() {
+	if cause := recover(); cause != nil {
+		write("E", "failed", describe(cause))
+	} else {
+		write("E", "passed")
+	}
+	reset()
+}
+
+func describe(cause interface{}) string {
+	return fmt.Sprintf("panic: %v\n\n%s", cause, debug.Stack())
 }
 
 // Leave ends a test. A panic fails only this one, so that the others still run.
 func Leave(test Test) {
 	verdict, text := "passed", ""
 	if cause := recover(); cause != nil {
-		text = fmt.Sprintf("panic: %v\n\n%s", cause, debug.Stack())
+		text = describe(cause)
 		test.Errorf("panic: %v", cause)
 	}
 	if test.Failed() {
