@@ -39,6 +39,13 @@ impl Lines {
         }
     }
 
+    /// Lines of one file should stand together.
+    pub fn note_all(&mut self, lines: &[(&Path, u32)], ran: bool) {
+        for same in lines.chunk_by(|a, b| a.0.as_os_str() == b.0.as_os_str()) {
+            self.note(same[0].0, same.iter().map(|(_, line)| (*line, ran)));
+        }
+    }
+
     fn note(&mut self, file: &Path, lines: impl IntoIterator<Item = (u32, bool)>) {
         let known = self.0.entry(file.to_owned()).or_default();
         lines.into_iter().for_each(|(line, ran)| *known.entry(line).or_default() |= ran);

@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod coverage;
+pub mod gcov;
 pub mod gzoltar;
 mod lines;
 pub mod manifest;

@@ -1,5 +1,6 @@
 //! Any other kind of test: a command runs once for each, its exit status is the verdict, and it leaves line coverage.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,12 +9,13 @@ use std::time::Duration;
 use faultloc_core::runner::{Error, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Visit, Worker, names};
 use faultloc_core::trace::{self, PathMatcher};
 use faultloc_core::{Failure, Frame, Program, Test, Verdict, Warning};
-use faultloc_exec::{Confinement, Launch, Scratch, Status, symlink};
+use faultloc_exec::{Confinement, Launch, Scratch, Status};
 use faultloc_formats::coverage::Lines;
 use roaring::RoaringBitmap;
 
+use crate::Invocation;
+use crate::gcov::{self, Gcov};
 use crate::replica::{Lodging, confine};
-use crate::{Invocation, gcov};
 
 struct Each {
     /// Its one word is a line for the shell.
@@ -22,6 +24,7 @@ struct Each {
     scratch: Scratch,
     /// The library that has a crashing program write its counters.
     preload: Option<PathBuf>,
+    gcov: RefCell<Gcov>,
     lodging: Option<Lodging>,
     scope: Scope,
 }
@@ -34,7 +37,15 @@ pub fn runner(invocation: Invocation, tests: Vec<String>) -> Result<Box<dyn Runn
     compile.args(["-shared", "-fPIC", "-o"]).args([&library, &source]);
     // Without a C compiler there is no C program to help.
     let preload = Launch::new(compile).run(None).is_ok_and(|finished| finished.status.success()).then_some(library);
-    Ok(Box::new(Each { invocation, tests, scratch, preload, lodging: None, scope: Scope::default() }))
+    Ok(Box::new(Each {
+        invocation,
+        tests,
+        scratch,
+        preload,
+        gcov: RefCell::default(),
+        lodging: None,
+        scope: Scope::default(),
+    }))
 }
 
 impl Each {
@@ -100,14 +111,12 @@ impl Each {
 
     fn covered(&self, program: &Program, folder: &Path) -> Result<RoaringBitmap> {
         let mut lines = Lines::default();
-        for path in
-            ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten().map(ignore::DirEntry::into_path)
-        {
+        for path in gcov::files(folder) {
             match path.extension().and_then(|extension| extension.to_str()) {
                 // The counters are laid out as the build is, where their notes are.
                 Some("gcda") => {
-                    let notes = path.with_extension("gcno");
-                    symlink(Path::new("/").join(notes.strip_prefix(folder).unwrap_or(&notes)), &notes)?;
+                    let built = Path::new("/").join(path.strip_prefix(folder).unwrap_or(&path));
+                    self.gcov.borrow_mut().add(&path, &built, &mut lines)?;
                 }
                 Some("info" | "lcov" | "xml" | "json") => {
                     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -118,7 +127,6 @@ impl Each {
                 _ => {}
             }
         }
-        gcov::read(folder, &mut lines)?;
         let (matcher, mut covered) =
             (PathMatcher::new(program.files.iter().map(|file| file.path.as_str())), RoaringBitmap::new());
         for (path, ran) in &lines.0 {

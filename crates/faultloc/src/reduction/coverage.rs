@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use faultloc_exec::{Scratch, write_script};
-use faultloc_formats::coverage::Lines;
 use faultloc_reduce::debloat::Coverage;
 
 use super::Session;
@@ -24,12 +23,9 @@ pub fn measure(session: &mut Session) -> anyhow::Result<Option<Coverage>> {
         more.push(" --coverage");
         variables.extend([(name, OsString::from(wrapper)), (flags, more)]);
     }
-    let mut lines = Lines::default();
-    if let Some(call) = session.call_with(&variables)?
-        && let Err(error) = faultloc_runners::gcov::read(call.scratch.path(), &mut lines)
-    {
-        session.note(&error.to_string());
-    }
+    let read = session.call_with(&variables)?.map(|call| faultloc_runners::gcov::read(call.scratch.path()));
+    let lines = read.transpose().inspect_err(|error| session.note(&error.to_string())).ok().flatten();
+    let lines = lines.unwrap_or_default();
     let of_file = |name: &str| lines.0.iter().find(|(path, _)| path.ends_with(Path::new(name))).map(|(_, lines)| lines);
     let coverage = Coverage::new(&input, |name, line| of_file(name)?.get(&line).copied());
     if coverage.is_empty() {

@@ -12,8 +12,8 @@ fn a_crashing_input_keeps_its_coverage_and_its_name_stays_text() {
     let project = Project::new();
     let code = "#include <stdio.h>\n#include <stdlib.h>\nint main(int count, char **words) {\n    int first = fgetc(fopen(words[1], \"r\"));\n    if (first == 'x') {\n        abort();\n    }\n    return 0;\n}\n";
     project.write("read.c", code).write("inputs/a $(touch made)", "x").write("inputs/b", "y");
-    if has("gcc") {
-        Answer::of(Command::new("gcc").args(["--coverage", "-o", "read", "read.c"]).current_dir(project.root()))
+    for compiler in ["gcc", "clang"].into_iter().filter(|compiler| has(compiler)) {
+        Answer::of(Command::new(compiler).args(["--coverage", "-o", "read", "read.c"]).current_dir(project.root()))
             .exits(0);
         let answer = project
             .run(&["run", "--format=json", "--by=ochiai", "--each", "./read {}", "--tests", "inputs"])
@@ -21,6 +21,8 @@ fn a_crashing_input_keeps_its_coverage_and_its_name_stays_text() {
             .json();
         assert!(answer["failing"] == json!(["inputs/a $(touch made)"]) && answer["lines"][0]["line"] == 6, "{answer}");
         assert!(!project.root().join("made").exists() && !project.root().join("read.gcda").exists());
+        let run = ["run", "--each", "./read {}", "--tests", "inputs"];
+        project.write("read.gcno", "no notes").run(&run).exits(4).complains("read.gcno is damaged");
     }
 }
 

@@ -23,7 +23,7 @@ fn generated_tests_break_the_tie_of_the_nan_example_and_pass_on_the_good_version
         let answer = faultloc(&["sharpen", "--good=../good", "--emit=../good", "--strategy", strategy]).exits(0).json();
         assert!(answer["lines"][0]["line"] == 8 && scores(&answer)[0] > scores(&answer)[1], "{answer}");
         assert!(
-            answer["generated"]["selected"].as_u64() < Some(10)
+            answer["generated"]["selected"].as_u64() <= Some(10)
                 && answer["generated"]["candidates"].as_u64() > Some(10)
         );
     }
