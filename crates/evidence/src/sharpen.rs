@@ -7,7 +7,7 @@ mod audition;
 mod seeds;
 mod select;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 
 use faultloc_core::evidence::Generated;
@@ -51,21 +51,37 @@ pub struct Sharpener<'a> {
 impl Sharpener<'_> {
     /// Adds the selected tests to the run. Gives the files that hold them, each with its name.
     pub fn sharpen(&self, runner: &mut dyn Runner, run: &mut Run) -> Result<Vec<(String, String)>> {
-        let ranking = Ranking::new(run, self.guide);
+        let mut ranking = Ranking::new(run, self.guide);
         let mut stage = Stage { runner, run, terms: self.terms };
         let (tried, candidates, tests) = match (self.given, self.good) {
             ([], Some(good)) => self.generate(&mut stage, &ranking, good)?,
             _ => stage.adopt(self.given, self.good).map(|(tried, tests)| (tried, Vec::new(), tests))?,
         };
-        if tried == 0 && self.given.is_empty() {
-            let text = "no test can be varied, so none was generated; --candidates takes tests of your own";
+        if tests.is_empty() && self.given.is_empty() {
+            let why =
+                if tried == 0 { "no test can be varied" } else { "no variant of a test runs on the good version" };
+            let text = format!("{why}, so none was generated; --candidates takes tests of your own");
             run.warnings.push(Warning::new("nothing-generated", text));
         }
+        self.inform(&mut ranking, run, &tests);
         let selected = select::select(self.strategy, run, &ranking, &tests);
         let emitted = audition::emit(run, &Vec::from_iter(selected.iter().filter_map(|&at| candidates.get(at))));
         run.evidence.generated = Some(Generated { candidates: tried, selected: selected.len() });
         run.tests.extend(selected.into_iter().map(|at| tests[at].clone()));
         Ok(emitted)
+    }
+
+    /// All the new tests tell which suspects matter, though few are kept. Being variants of a few tests, they are far
+    /// from independent, so the chances with and without them are averaged.
+    fn inform(&self, ranking: &mut Ranking, run: &mut Run, tests: &[Test]) {
+        let own = run.tests.len();
+        run.tests.extend_from_slice(tests);
+        let lines = Ranking::new(run, self.guide).all.lines;
+        let chances = HashMap::<_, _>::from_iter(lines.iter().map(|line| (line.element, line.score)));
+        run.tests.truncate(own);
+        for line in &mut ranking.all.lines {
+            line.score = (line.score * chances.get(&line.element).unwrap_or(&0.0)).sqrt();
+        }
     }
 
     /// How many were tried, and those that hold on the good version, each with what it does on today's.

@@ -22,10 +22,8 @@ fn generated_tests_break_the_tie_of_the_nan_example_and_pass_on_the_good_version
     for strategy in ["splitting", "new-spectrum"] {
         let answer = faultloc(&["sharpen", "--good=../good", "--emit=../good", "--strategy", strategy]).exits(0).json();
         assert!(answer["lines"][0]["line"] == 8 && scores(&answer)[0] > scores(&answer)[1], "{answer}");
-        assert!(
-            answer["generated"]["selected"].as_u64() <= Some(10)
-                && answer["generated"]["candidates"].as_u64() > Some(10)
-        );
+        let [selected, tried] = ["selected", "candidates"].map(|key| answer["generated"][key].as_u64().unwrap());
+        assert!(selected * 5 < tried, "{strategy} keeps {selected} of {tried}");
     }
     project
         .run(&["-C", "today", "rank", "--by=ochiai"])
@@ -51,6 +49,22 @@ fn rust_tests_are_generated_beside_a_unit_test_and_those_that_do_not_compile_are
     assert!(answer["lines"][0]["line"] == 4 && scores(&answer)[0] > scores(&answer)[1], "{answer}");
     project.write("src/lib.rs", code(2) + "include!(\"../out/src_lib_generated.rs\");\n");
     project.run(&["run", "--by=ochiai"]).exits(3).complains(" passed");
+}
+
+#[test]
+fn rows_that_hold_objects_and_failures_in_an_assignment_are_varied() {
+    let code = |factor: &str| {
+        let body = format!("        if x > 5:\n            self.sum = x * {factor}\n        return self\n");
+        format!("import enum\nclass Way(enum.Enum):\n    UP = 1\nclass Box:\n    def __iadd__(self, x):\n{body}")
+    };
+    let tests = "@pytest.mark.parametrize('kind, way, part', [(Box, Way.UP, slice(0, 7))])\n\
+                 def test_a(kind, way, part):\n    box = kind()\n    box += part.stop * way.value\n";
+    let Some(project) = PythonProject::new(&code("2"), tests) else { return };
+    project.write(".gitignore", "__pycache__\n").commit().write("lib.py", code("None"));
+    let words = ["sharpen", "--good=HEAD", "--strategy=all", "--by=ochiai", "--format=json"];
+    let answer = Answer::of(&mut project.pytest(&words, &[])).exits(0).json();
+    assert!(answer["tests"]["failed"].as_u64() > Some(2) && answer["lines"][0]["line"] == 7, "{answer}");
+    assert!(scores(&answer)[0] > scores(&answer)[1], "{answer}");
 }
 
 #[test]

@@ -33,7 +33,8 @@ pub fn slices(source: &Source, outline: &Outline, test: &Definition, failure: Op
     let checks = Vec::from_iter(steps.iter().filter(is_check).map(|step| dialect.subject(source, step.node)));
     let mut chosen = Vec::from_iter(0..checks.len());
     chosen.sort_by_key(|&at| failed.map(|failed| checks[at].0.start_byte().abs_diff(failed.node.start_byte())));
-    let slicer = Slicer { source, dialect, body, checks: &checks };
+    let needed = failed.filter(|step| !step.check).map(|step| step.node);
+    let slicer = Slicer { source, dialect, body, checks: &checks, needed };
     let bodies = chosen.into_iter().take(CHECKS).flat_map(|at| [false, true].map(|keeps| slicer.slice(at, keeps)));
     let sketch = |body: String| Sketch { head: opening.head.clone(), body: opening.body.clone() + &body };
     let mut sketches: Vec<Sketch> = bodies.flatten().map(sketch).map(|it| it.with_hole(source, failure)).collect();
@@ -46,6 +47,8 @@ struct Slicer<'a, 't> {
     dialect: &'a dyn Dialect,
     body: Node<'t>,
     checks: &'a [(Node<'t>, Option<String>)],
+    /// The step that failed, if it is no check of the test's own. The later checks depend on it.
+    needed: Option<Node<'t>>,
 }
 
 impl Slicer<'_, '_> {
@@ -58,7 +61,8 @@ impl Slicer<'_, '_> {
         let is_nested = |node: Node| statements.iter().all(|statement| statement.start_byte() != node.start_byte());
         let (mut edits, mut before, mut after): (Vec<(Range<usize>, String)>, _, _) =
             (Vec::new(), String::new(), String::new());
-        for (node, other) in self.checks.iter().filter(|(node, _)| node != check && node.end_byte() <= range.end) {
+        let goes = |node: &Node| node != check && Some(*node) != self.needed && node.end_byte() <= range.end;
+        for (node, other) in self.checks.iter().filter(|(node, _)| goes(node)) {
             let stays = keeps_effects || is_nested(*node);
             let left = other.as_deref().filter(|_| stays).map(|other| self.dialect.evaluate(other));
             edits.extend((left.is_some() || !is_nested(*node)).then(|| (node.byte_range(), left.unwrap_or_default())));

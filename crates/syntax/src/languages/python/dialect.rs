@@ -43,7 +43,11 @@ impl Dialect for Python {
                 None
             }
             ("expression_statement", _) if !first.kind().contains("assignment") => Some(source.text_of(first)),
-            _ => first.child_by_field_name("right").map(|value| source.text_of(value)),
+            // Any other kind of assignment runs code of its own.
+            _ if first.kind() == "assignment" && !source.field(first, "left").contains(['.', '[']) => {
+                first.child_by_field_name("right").map(|value| source.text_of(value))
+            }
+            _ => None,
         };
         (outer.filter(|outer| expects_error(outer) && subject.is_some()).unwrap_or(check), subject.map(str::to_owned))
     }
