@@ -96,9 +96,6 @@ impl Builder {
         let cache = Cache::open("cargo", &key)?;
         // Cargo keeps the compiler's answers only in a folder that is there.
         fs::create_dir_all(cache.path().join("target"))?;
-        for target in [&host, &target] {
-            probe::provide(rustc, &compiler, target, &cache.path().join("probes").join(target))?;
-        }
         fs::create_dir_all(cache.path().join("bin"))?;
         for name in [shim::RUSTC, shim::DIRECT, shim::RUSTDOC, shim::TEST, shim::DOCTEST] {
             let link = cache.path().join("bin").join(name);
@@ -106,10 +103,16 @@ impl Builder {
             symlink(std::env::current_exe()?, link)?;
         }
         let members: Vec<&str> = workspace.packages.iter().map(|package| package.name.as_str()).collect();
-        for folder in [Path::new(command.profile_folder()), &Path::new(&target).join(command.profile_folder())] {
-            // Cargo builds whatever could not be copied.
-            let _ = seed::seed(&workspace.builds().join(folder), &cache.path().join("target").join(folder), &members);
-        }
+        let provide =
+            |target: &str| probe::provide(rustc, &compiler, target, &cache.path().join("probes").join(target));
+        let seed = || {
+            for folder in [Path::new(command.profile_folder()), &Path::new(&target).join(command.profile_folder())] {
+                let (from, to) = (workspace.builds().join(folder), cache.path().join("target").join(folder));
+                // Cargo builds whatever could not be copied.
+                let _ = seed::seed(&from, &to, &members);
+            }
+        };
+        rayon::join(|| provide(&host).and_then(|()| provide(&target)), seed).0?;
         let mirror = Mirror::new(cache.path().join("mirror"), &invocation.root);
         Ok(Self { command, invocation, workspace, cache, mirror, host, target })
     }

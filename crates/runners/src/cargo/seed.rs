@@ -6,6 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use rayon::prelude::*;
+
 /// Old builds pile up in a `target` folder, so only the newest are copied.
 const MAX_BYTES: u64 = 3 << 30;
 
@@ -36,9 +38,8 @@ pub fn seed(from: &Path, to: &Path, members: &[&str]) -> io::Result<()> {
         if members.contains(&package) || only_checked || to.join(&record).exists() || bytes > MAX_BYTES {
             continue;
         }
-        for path in files {
-            bytes += copy(path, &to.join(path.strip_prefix(from).map_err(io::Error::other)?))?;
-        }
+        let bring = |path: &PathBuf| copy(path, &to.join(path.strip_prefix(from).map_err(io::Error::other)?));
+        bytes += files.par_iter().map(bring).sum::<io::Result<u64>>()?;
         // The record comes last, so that cargo never trusts half of a unit.
         copy(&from.join(&record), &to.join(&record))?;
     }
