@@ -8,7 +8,8 @@ mod lines;
 mod probes;
 mod switches;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::{Range, RangeInclusive};
 
 use faultloc_core::mutant::Operator;
@@ -45,7 +46,7 @@ struct Piece {
     purpose: Purpose,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Purpose {
     /// A mutant that goes on where the original leaves, so that the compiler may complain of code far from it.
     Deletion(usize),
@@ -62,6 +63,8 @@ pub struct Rewriting {
     support: Vec<Support>,
     /// How many probes have been withdrawn.
     pub unprobed: usize,
+    /// Each of them, by its place and the text of its file.
+    pub withdrawn: BTreeSet<u64>,
 }
 
 #[derive(Default)]
@@ -70,6 +73,8 @@ struct File {
     pieces: Vec<Piece>,
     /// For each line of the text as it was last written.
     origins: Vec<Origin>,
+    /// Of the user's text.
+    digest: u64,
 }
 
 impl Rewriting {
@@ -123,9 +128,9 @@ impl Rewriting {
                 ));
             }
             pieces.insert(0, probes::frame(source, spelling));
-            files.insert(*id, File { pieces, origins: Vec::new() });
+            files.insert(*id, File { pieces, origins: Vec::new(), digest: digest(source.text) });
         }
-        Self { files, sites: table.into_sites(), support, unprobed: 0 }
+        Self { files, sites: table.into_sites(), support, ..Self::default() }
     }
 
     /// The text of each file that has probes, by its path.
@@ -183,26 +188,51 @@ impl Rewriting {
                 circles.iter().map(within).find(|found| !found.is_empty()).into_iter().flatten().map(|at| (id, at)),
             );
         }
+        self.remove(|id, at, piece| match piece.purpose {
+            Purpose::Deletion(mutant) | Purpose::Mutant(mutant) if named.contains(&mutant) => true,
+            _ => culprits.contains(&(id, at)),
+        });
+        !named.is_empty() || !culprits.is_empty()
+    }
+
+    /// Withdraws the probes that were [`withdrawn`](Self::withdrawn) from the same text before. Finding them again would
+    /// cost a build, and for a header that of all its users.
+    pub fn forgo(&mut self, known: &BTreeSet<u64>) {
+        let mut culprits = HashSet::new();
+        for (id, file) in self.files.iter().filter(|_| !known.is_empty()) {
+            let is_known = |piece: &Piece| known.contains(&piece.key(file.digest));
+            let is_bare = file.pieces.iter().any(|piece| piece.purpose == Purpose::Frame && is_known(piece));
+            let positions = (0..file.pieces.len()).filter(|&at| is_bare || is_known(&file.pieces[at]));
+            culprits.extend(positions.map(|at| (*id, at)));
+        }
+        self.remove(|id, at, _| culprits.contains(&(id, at)));
+    }
+
+    fn remove(&mut self, is_culprit: impl Fn(FileId, usize, &Piece) -> bool) {
         for (id, file) in &mut self.files {
             let mut positions = 0..;
-            file.pieces.retain(|piece| {
-                let is_culprit = positions.next().is_some_and(|at| culprits.contains(&(*id, at)));
+            let is_gone = |piece: &mut Piece| positions.next().is_some_and(|at| is_culprit(*id, at, piece));
+            for piece in file.pieces.extract_if(.., is_gone) {
                 match piece.purpose {
-                    Purpose::Deletion(mutant) | Purpose::Mutant(mutant) if is_culprit || named.contains(&mutant) => {
-                        self.support[mutant] = Support::Rejected;
-                        return false;
-                    }
-                    Purpose::Hit => self.unprobed += usize::from(is_culprit),
-                    _ => {}
+                    Purpose::Deletion(mutant) | Purpose::Mutant(mutant) => self.support[mutant] = Support::Rejected,
+                    Purpose::Condition => {}
+                    Purpose::Hit | Purpose::Frame => _ = self.withdrawn.insert(piece.key(file.digest)),
                 }
-                !is_culprit
-            });
+                self.unprobed += usize::from(piece.purpose == Purpose::Hit);
+            }
         }
-        !named.is_empty() || !culprits.is_empty()
     }
 }
 
+fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
 impl Piece {
+    fn key(&self, file: u64) -> u64 {
+        digest((file, &self.range, self.purpose))
+    }
+
     fn around(node: faultloc_syntax::Node, before: String, after: &str, purpose: Purpose) -> Self {
         let lines = node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1;
         Self { range: node.byte_range(), before, after: after.to_owned(), lines, purpose }

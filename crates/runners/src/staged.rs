@@ -7,6 +7,8 @@ pub mod stage;
 mod worker;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::{fs, io};
 
 use faultloc_core::runner::{
     Capacity, Error, Isolation, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Version, Visit, Worker, names,
@@ -109,6 +111,8 @@ impl<T: Toolchain + 'static> Staged<T> {
         let toolchain = &self.toolchain;
         let spelling = |file| plan.and(toolchain.spelling(program, file));
         self.rewriting = Rewriting::new(program, plan.unwrap_or(&Plan::default()), &spelling);
+        let known = fs::read(self.withdrawn()?).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        self.rewriting.forgo(&known.unwrap_or_default());
         for build in 1.. {
             let mut texts = version.clone();
             texts.extend(self.rewriting.texts(program).into_iter().map(|(path, text)| (path, Some(text.into()))));
@@ -125,6 +129,11 @@ impl<T: Toolchain + 'static> Staged<T> {
             }
         }
         unreachable!("the last build returns")
+    }
+
+    /// The file that lists the probes which the last survey had to do without.
+    fn withdrawn(&self) -> io::Result<PathBuf> {
+        Ok(self.stage.beside("probes")?.join("withdrawn.json"))
     }
 
     fn supervisor<'a>(&'a self, program: &'a Program) -> Supervisor<'a> {
@@ -152,6 +161,7 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
         let orders = Orders { mode: log::COVER, scope: scope.clone(), ..Orders::default() };
         let work = |this: &Self| this.supervisor(program).run(Audience::All, &orders, progress);
         let ran = self.staged(program, Some(&Plan::default()), &Version::new(), Audience::All, work)?;
+        fs::write(self.withdrawn()?, serde_json::to_vec(&self.rewriting.withdrawn).map_err(io::Error::from)?)?;
         let mut loaded = ran.loaded;
         if !self.toolchain.runs_top_level() {
             loaded.extend((0..).zip(&program.elements).filter(|(_, it)| it.function.is_none()).map(|(id, _)| id));

@@ -172,6 +172,25 @@ fn googletest_with_clang() {
     cmake("clang", &["build/sums_test"]).iter().for_each(Sample::hints);
 }
 
+#[test]
+fn a_probe_that_the_compiler_rejects_costs_a_build_only_once() {
+    let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
+    let (project, log) = (&sample.project, sample.project.beside("builds"));
+    // In C++11, such a function may hold nothing but its `return`.
+    project.write("old.cpp", "constexpr int one() {\n    return 1;\n}\n");
+    let more = format!(
+        "add_library(old old.cpp)\nset_target_properties(old PROPERTIES CXX_STANDARD 11)\n\
+         add_custom_target(count ALL sh -c \"echo >> '{}'\" VERBATIM)\n",
+        log.display()
+    );
+    project.write("CMakeLists.txt", project.read("CMakeLists.txt") + &more);
+    let builds = [(); 2].map(|()| {
+        assert_eq!(sample.blames("wrong", "clamp", &["--by=ochiai"])["warnings"][0]["kind"], "unmeasured-code");
+        std::fs::read(&log).unwrap().len()
+    });
+    assert!(builds[0] > 1 && builds[1] == builds[0] + 1, "{builds:?}");
+}
+
 fn npm_test(folder: &str, source: &'static str) {
     if let Some(packages) = provided("node/node_modules") {
         let sample = Sample::new(folder, source, &["npm", "test"]);
