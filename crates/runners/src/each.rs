@@ -1,21 +1,23 @@
 //! Any other kind of test: a command runs once for each, its exit status is the verdict, and it leaves line coverage.
 
-use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::mpsc;
 use std::time::Duration;
 
-use faultloc_core::runner::{Error, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Visit, Worker, names};
+use faultloc_core::runner::{Error, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Visit, Worker};
 use faultloc_core::trace::{self, PathMatcher};
 use faultloc_core::{Failure, Frame, Program, Test, Verdict, Warning};
 use faultloc_exec::{Confinement, Launch, Scratch, Status};
 use faultloc_formats::coverage::Lines;
 use roaring::RoaringBitmap;
+use tempfile::TempDir;
 
 use crate::Invocation;
 use crate::gcov::{self, Gcov};
 use crate::replica::{Lodging, confine};
+use crate::staged::is_named;
 
 struct Each {
     /// Its one word is a line for the shell.
@@ -24,7 +26,6 @@ struct Each {
     scratch: Scratch,
     /// The library that has a crashing program write its counters.
     preload: Option<PathBuf>,
-    gcov: RefCell<Gcov>,
     lodging: Option<Lodging>,
     scope: Scope,
 }
@@ -37,27 +38,19 @@ pub fn runner(invocation: Invocation, tests: Vec<String>) -> Result<Box<dyn Runn
     compile.args(["-shared", "-fPIC", "-o"]).args([&library, &source]);
     // Without a C compiler there is no C program to help.
     let preload = Launch::new(compile).run(None).is_ok_and(|finished| finished.status.success()).then_some(library);
-    Ok(Box::new(Each {
-        invocation,
-        tests,
-        scratch,
-        preload,
-        gcov: RefCell::default(),
-        lodging: None,
-        scope: Scope::default(),
-    }))
+    Ok(Box::new(Each { invocation, tests, scratch, preload, lodging: None, scope: Scope::default() }))
 }
 
 impl Each {
-    /// With a program, also what it executed.
+    /// Also gives the folder in which the test left its coverage.
     fn run(
         &self,
         id: &str,
         folder: &Path,
         limit: Duration,
-        program: Option<&Program>,
+        preload: Option<&Path>,
         confinement: Option<&Confinement>,
-    ) -> Result<Test> {
+    ) -> Result<(Test, TempDir)> {
         let coverage = tempfile::tempdir_in(self.scratch.path())?;
         // The test is an argument of the shell's, so nothing in its name can be taken for a command.
         let line = self.invocation.words[0].replace("\"{}\"", "{}").replace("'{}'", "{}").replace("{}", "\"$1\"");
@@ -68,7 +61,7 @@ impl Each {
             .env("FAULTLOC_COVERAGE", coverage.path())
             .env("GCOV_PREFIX", coverage.path());
         command.envs(confinement.map(|_| ("TMPDIR", coverage.path())));
-        if let Some(library) = self.preload.as_ref().filter(|_| program.is_some_and(is_native)) {
+        if let Some(library) = preload {
             let options = format!(
                 "{}:verify_asan_link_order=0:abort_on_error=1",
                 std::env::var("ASAN_OPTIONS").unwrap_or_default()
@@ -100,8 +93,25 @@ impl Each {
             .map(|frame| Frame { file: self.relative(Path::new(&frame.file)), ..frame })
             .collect();
         let failure = verdict.fails().then(|| Failure { message, frames, ..Failure::default() });
-        let covered = program.map(|program| self.covered(program, coverage.path())).transpose()?.unwrap_or_default();
-        Ok(Test { id: id.to_owned(), verdict, failure, duration: finished.duration, covered })
+        let covered = RoaringBitmap::new();
+        Ok((Test { id: id.to_owned(), verdict, failure, duration: finished.duration, covered }, coverage))
+    }
+
+    /// Runs the tests in order, until the budget ends or nobody takes their results.
+    fn run_all(&self, program: &Program, results: mpsc::SyncSender<Result<(Test, TempDir)>>) {
+        let (scope, preload) = (&self.scope, self.preload.as_deref().filter(|_| is_native(program)));
+        let (mut slowest, mut spent) = (Duration::ZERO, Duration::ZERO);
+        for id in &self.tests {
+            let result = self.run(id, &self.invocation.folder, scope.limit(slowest), preload, None);
+            if let Ok((test, _)) = &result {
+                slowest = slowest.max(if test.verdict == Verdict::TimedOut { Duration::ZERO } else { test.duration });
+                spent += if is_named(scope, id) { Duration::ZERO } else { test.duration };
+            }
+            let is_last = result.is_err() || (!scope.first.is_empty() && spent > scope.budget);
+            if results.send(result).is_err() || is_last {
+                break;
+            }
+        }
     }
 
     fn relative(&self, path: &Path) -> String {
@@ -109,14 +119,14 @@ impl Each {
         whole.strip_prefix(&self.invocation.root).unwrap_or(path).to_string_lossy().into_owned()
     }
 
-    fn covered(&self, program: &Program, folder: &Path) -> Result<RoaringBitmap> {
+    fn covered(&self, program: &Program, folder: &Path, gcov: &mut Gcov) -> Result<RoaringBitmap> {
         let mut lines = Lines::default();
         for path in gcov::files(folder) {
             match path.extension().and_then(|extension| extension.to_str()) {
                 // The counters are laid out as the build is, where their notes are.
                 Some("gcda") => {
                     let built = Path::new("/").join(path.strip_prefix(folder).unwrap_or(&path));
-                    self.gcov.borrow_mut().add(&path, &built, &mut lines)?;
+                    gcov.add(&path, &built, &mut lines)?;
                 }
                 Some("info" | "lcov" | "xml" | "json") => {
                     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -160,23 +170,20 @@ impl Runner for Each {
 
     fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {
         self.scope = scope.clone();
-        let is_named = |id: &str| scope.first.iter().any(|name| names(name, id));
-        self.tests.sort_by_key(|id| !is_named(id));
-        let (mut survey, mut slowest, mut spent, mut failed) = (Survey::default(), Duration::ZERO, Duration::ZERO, 0);
-        for id in &self.tests {
-            let test = match self.run(id, &self.invocation.folder, scope.limit(slowest), Some(program), None) {
-                Err(Error::Interrupted) => break,
-                other => other?,
-            };
-            slowest = slowest.max(if test.verdict == Verdict::TimedOut { Duration::ZERO } else { test.duration });
-            spent += if is_named(id) { Duration::ZERO } else { test.duration };
-            failed += usize::from(test.verdict.fails());
-            survey.tests.push(test);
-            progress(Progress::Testing { done: survey.tests.len(), total: self.tests.len(), failed });
-            if !scope.first.is_empty() && spent > scope.budget {
-                break;
+        self.tests.sort_by_key(|id| !is_named(scope, id));
+        let (this, mut survey, mut gcov, mut failed) = (&*self, Survey::default(), Gcov::default(), 0);
+        // Reading a test's coverage can take as long as the test, so the next one runs meanwhile.
+        std::thread::scope(|threads| -> Result<()> {
+            let (sender, results) = mpsc::sync_channel(4);
+            threads.spawn(move || this.run_all(program, sender));
+            for result in results.into_iter().take_while(|result| !matches!(result, Err(Error::Interrupted))) {
+                let (test, coverage) = result?;
+                failed += usize::from(test.verdict.fails());
+                survey.tests.push(Test { covered: this.covered(program, coverage.path(), &mut gcov)?, ..test });
+                progress(Progress::Testing { done: survey.tests.len(), total: this.tests.len(), failed });
             }
-        }
+            Ok(())
+        })?;
         if survey.tests.iter().all(|test| test.covered.is_empty()) {
             let text = "no test left coverage; write LCOV (.info), Cobertura (.xml) or gcov's JSON into $FAULTLOC_COVERAGE, or build with --coverage";
             survey.warnings.push(Warning::new("coverage-lost", text));
@@ -190,7 +197,7 @@ impl Runner for Each {
         tests
             .iter()
             .map(|test| {
-                again(test).map(|it| Outcome { verdict: it.verdict, failure: it.failure, ..Outcome::default() })
+                again(test).map(|(it, _)| Outcome { verdict: it.verdict, failure: it.failure, ..Outcome::default() })
             })
             .collect()
     }
@@ -211,6 +218,10 @@ impl Runner for Each {
             .path
             .join(self.invocation.folder.strip_prefix(&self.invocation.root).unwrap_or(Path::new("")));
         let confinement = confine(visit.unconfined, [lodging.scratch.path(), self.scratch.path()].map(Path::to_owned))?;
-        visit.tests.iter().map(|test| self.run(&test.id, &folder, visit.limit, None, confinement.as_ref())).collect()
+        visit
+            .tests
+            .iter()
+            .map(|test| Ok(self.run(&test.id, &folder, visit.limit, None, confinement.as_ref())?.0))
+            .collect()
     }
 }

@@ -228,6 +228,6 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
 }
 
 /// Whether the user has asked for a test first.
-fn is_named(scope: &Scope, id: &str) -> bool {
+pub(crate) fn is_named(scope: &Scope, id: &str) -> bool {
     scope.first.iter().any(|name| names(name, id))
 }
