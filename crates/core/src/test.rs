@@ -85,8 +85,13 @@ impl Failure {
         let kind = |failure: &Self| {
             failure.message.split([':', '\n']).next().unwrap_or_default().replace(char::is_numeric, "")
         };
-        let line = |failure: &Self| failure.frames.first().map(|frame| frame.line);
-        kind(self) == kind(other) && line(self).zip(line(other)).is_none_or(|(a, b)| a == b)
+        let is_same_place = match (&self.frames[..], &other.frames[..]) {
+            ([], _) | (_, []) => true,
+            // With no backtrace, Rust names only the caller of a `#[track_caller]` function that panics.
+            ([only], trace) | (trace, [only]) => trace.iter().any(|frame| frame.line == only.line),
+            ([a, ..], [b, ..]) => a.line == b.line,
+        };
+        kind(self) == kind(other) && is_same_place
     }
 
     /// The first line of the message.

@@ -69,3 +69,25 @@ fn switched_and_edited_mutants_give_the_same_verdicts() {
     assert_eq!(switched.len(), 6);
     assert_eq!(switched, effects("\nconst SIZE: i32 = 2 + 3;\npub fn size() -> i32 {\n    SIZE\n}\n"));
 }
+
+#[test]
+fn a_check_in_a_helper_that_blames_its_caller_still_gets_mutants() {
+    let project = Project::new();
+    project.write("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n[workspace]\n");
+    project.write("src/lib.rs", "pub fn double(x: u32) -> u32 {\n    x + 2\n}\n");
+    project.write(
+        "tests/all.rs",
+        "#[track_caller]
+fn check(x: u32, expected: u32) {
+    assert_eq!(a::double(x), expected);
+}
+#[test]
+fn five() {
+    check(5, 10);
+}
+",
+    );
+    let answer = project.run(&["run", "--format=json"]).exits(0).json();
+    assert_eq!(answer["warnings"], json!([]));
+    assert!(kinds(&answer["lines"][0]["reasons"]).contains(&"hint"), "{answer}");
+}
