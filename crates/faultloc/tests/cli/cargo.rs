@@ -74,16 +74,16 @@ fn switched_and_edited_mutants_give_the_same_verdicts() {
 fn a_check_in_a_helper_that_blames_its_caller_still_gets_mutants() {
     let project = Project::new();
     project.write("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n[workspace]\n");
-    project.write("src/lib.rs", "pub fn double(x: u32) -> u32 {\n    x + 2\n}\n");
+    project.write("src/lib.rs", "pub fn less_two(x: u32) -> u32 {\n    x + 2\n}\n");
     project.write(
         "tests/all.rs",
         "#[track_caller]
 fn check(x: u32, expected: u32) {
-    assert_eq!(a::double(x), expected);
+    assert_eq!(a::less_two(x), expected);
 }
 #[test]
 fn five() {
-    check(5, 10);
+    check(5, 3);
 }
 ",
     );
