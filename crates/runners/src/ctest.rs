@@ -1,7 +1,8 @@
 //! CTest, and GoogleTest's programs, in projects that CMake builds. The stage gets a build folder with the settings of
-//! the user's, and each test runs in a process of its own.
+//! the user's, and each test can run in a process of its own.
 
 mod cases;
+mod listener;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -31,6 +32,7 @@ pub struct CTest;
 struct Tools {
     words: Vec<String>,
     folder: PathBuf,
+    root: PathBuf,
     /// The user's build folder, and its settings by name and type.
     build: PathBuf,
     settings: BTreeMap<String, String>,
@@ -68,10 +70,10 @@ impl Kind for CTest {
     }
 
     fn runner(&self, invocation: Invocation) -> Result<Box<dyn Runner>> {
-        let (Invocation { words, folder, jobs, .. }, build) =
+        let (Invocation { words, folder, root, jobs, .. }, build) =
             (invocation.clone(), build_folder(&invocation.words, &invocation.folder)?);
         Staged::runner(
-            Tools { words, folder, settings: settings(&build)?, build, jobs, cases: Vec::new() },
+            Tools { words, folder, root, settings: settings(&build)?, build, jobs, cases: Vec::new() },
             &invocation,
         )
     }
@@ -94,6 +96,10 @@ fn settings(build: &Path) -> Result<BTreeMap<String, String>> {
 }
 
 impl Tools {
+    fn is_sanitized(&self) -> bool {
+        self.settings.iter().any(|(name, value)| value.contains("sanitize") || (name.contains("SAN") && value == "ON"))
+    }
+
     fn configure(&self, stage: &Stage, own: &Path) -> Result<()> {
         let mut command = Command::new("cmake");
         command.arg("-S").arg(&stage.root).arg("-B").arg(own).arg("--no-warn-unused-cli");
@@ -139,8 +145,9 @@ impl Toolchain for Tools {
     fn equip(&self, program: &Program, sites: usize, texts: &mut Version) {
         // A round number stays the same from one build to the next, and with it the compiler's work.
         let count = (program.elements.len() + 4096).max(sites).next_multiple_of(8192);
-        let header = format!("#define FAULTLOC_SITES {count}\n{}", include_str!("../probes/c/probe.h"));
+        let header = format!("#define FAULTLOC_SITES {count}\n{}", include_str!("../probes/c/faultloc_probe.h"));
         texts.insert(format!(".faultloc-probe/{HEADER}"), Some(header.into()));
+        listener::equip(program, &self.root, texts);
     }
 
     fn build(&mut self, stage: &Stage, audience: Audience) -> Result<()> {
@@ -171,10 +178,7 @@ impl Toolchain for Tools {
             Audience::All => true,
             Audience::Some(tests) | Audience::Added(tests, _) => tests.iter().any(|it| it.test.id == case.id),
         };
-        let is_sanitized = self
-            .settings
-            .iter()
-            .any(|(name, value)| value.contains("sanitize") || (name.contains("SAN") && value == "ON"));
+        let is_sanitized = self.is_sanitized();
         let job = |(at, case): (usize, &Case)| {
             let own = case.clone();
             Job {
@@ -187,7 +191,31 @@ impl Toolchain for Tools {
         Ok(self.cases.iter().enumerate().filter(|(_, case)| is_wanted(case)).map(job).collect())
     }
 
+    /// A sanitizer reports leaks as the process ends, and so needs one for each test.
+    fn batches(&self, stage: &Stage) -> Vec<Job> {
+        let job = |case: Case| Job {
+            prefix: case.prefix(),
+            home: format!("all of {}", case.id).into(),
+            resumes: false,
+            ..Job::new(move || {
+                let mut command = case.command();
+                command.env("FAULTLOC_BATCH", "1");
+                command
+            })
+        };
+        let is_heard = stage.beside("build").is_ok_and(|own| listener::reaches_every_probe(&[&own, &stage.root]));
+        if self.is_sanitized() || !is_heard {
+            Vec::new()
+        } else {
+            cases::programs(&self.cases).into_iter().map(job).collect()
+        }
+    }
+
     fn interpret(&self, _stage: &Stage, job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
+        // Where a batch's verdicts don't explain its exit status, each of its tests must run alone.
+        if job.test.is_none() && finished.status.success() == records.iter().any(|it| it.test.verdict.fails()) {
+            records.clear();
+        }
         let case = job.home.parse().ok().and_then(|at: usize| self.cases.get(at));
         case.zip(records.last_mut()).into_iter().for_each(|(case, record)| case.judge(finished, &mut record.test));
         Ok(())

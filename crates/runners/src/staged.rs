@@ -1,6 +1,7 @@
 //! The runner of every language whose probes go into its source. The project is built and tested on a [`Stage`], a copy
 //! in our cache, by its own tools. A [`Toolchain`] says how, and all probes write one kind of [`log`].
 
+mod batch;
 pub mod launch;
 pub mod log;
 pub mod stage;
@@ -48,6 +49,11 @@ pub trait Toolchain: Sync {
     fn build(&mut self, stage: &Stage, audience: Audience) -> Result<()>;
 
     fn jobs(&self, stage: &Stage, audience: Audience) -> Result<Vec<Job>>;
+
+    /// Where each job is one test: jobs that run many of the same tests in one process, for the survey.
+    fn batches(&self, _stage: &Stage) -> Vec<Job> {
+        Vec::new()
+    }
 
     /// Adds what a job's output and reports tell to what its probes did.
     fn interpret(
@@ -159,7 +165,7 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
     fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {
         progress(Progress::Building);
         let orders = Orders { mode: log::COVER, scope: scope.clone(), ..Orders::default() };
-        let work = |this: &Self| this.supervisor(program).run(Audience::All, &orders, progress);
+        let work = |this: &Self| batch::survey(&this.supervisor(program), &orders, progress);
         let ran = self.staged(program, Some(&Plan::default()), &Version::new(), Audience::All, work)?;
         fs::write(self.withdrawn()?, serde_json::to_vec(&self.rewriting.withdrawn).map_err(io::Error::from)?)?;
         let mut loaded = ran.loaded;

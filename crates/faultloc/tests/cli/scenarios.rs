@@ -173,6 +173,45 @@ fn googletest_with_clang() {
 }
 
 #[test]
+fn googletests_share_a_process_and_are_still_credited_with_the_statics_they_use() {
+    let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
+    let (project, starts) = (&sample.project, sample.project.beside("mark"));
+    project
+        .write("CMakeLists.txt", project.read("CMakeLists.txt").replace("sums_test.cpp", "table_test.cpp table.cpp"));
+    project.write(
+        "table.cpp",
+        "static int early() {\n    return 1;\n}\nint base = early();\n\
+         static int late() {\n    return 2;\n}\nint table() {\n    static int value = late();\n    return value;\n}\n",
+    );
+    project.write(
+        "tests/table_test.cpp",
+        r#"#include <gtest/gtest.h>
+#include <fstream>
+int table();
+static bool counted = (std::ofstream(getenv("MARK"), std::ios::app) << '.').good();
+struct Rows : testing::TestWithParam<int> {};
+TEST(Table, First) { EXPECT_GT(table(), 0); }
+TEST(Table, Second) { EXPECT_GT(table(), 1); }
+TEST(Table, Exact) { EXPECT_EQ(table(), 3); }
+TEST_P(Rows, Other) {}
+INSTANTIATE_TEST_SUITE_P(All, Rows, testing::Range(0, 50));
+"#,
+    );
+    let passing = |answer: Value| {
+        assert_eq!(answer["failing"], json!(["sums::Table.Exact"]));
+        let of = |line: u32| answer["lines"].as_array().unwrap().iter().find(|it| it["line"] == line).unwrap();
+        [2, 6].map(|line| of(line)["evidence"]["ep"].as_u64().unwrap())
+    };
+    assert_eq!(passing(sample.run("", &["--by=ochiai"]).exits(0).json()), [52, 2]);
+    assert!(std::fs::read(&starts).unwrap().len() < 10);
+
+    let hidden = "add_library(table SHARED table.cpp)\ntarget_link_libraries(sums_test table)\n\
+                  target_link_options(table PRIVATE -Wl,-Bsymbolic)\n";
+    project.write("CMakeLists.txt", project.read("CMakeLists.txt").replace(" table.cpp", "") + hidden);
+    assert_eq!(passing(sample.run("", &["--by=ochiai"]).exits(0).json()), [52, 2]);
+}
+
+#[test]
 fn a_probe_that_the_compiler_rejects_costs_a_build_only_once() {
     let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
     let (project, log) = (&sample.project, sample.project.beside("builds"));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use faultloc_core::runner::{Error, Result};
 use faultloc_core::{Failure, Frame, Test, Verdict};
@@ -22,6 +22,8 @@ pub struct Case {
     words: Vec<String>,
     /// CTest's.
     properties: HashMap<String, Value>,
+    /// The GoogleTest program that it is one test of.
+    whole: Option<Arc<Case>>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +52,7 @@ pub fn list(words: &[String], moved: &dyn Fn(&str) -> PathBuf, stage: &Stage) ->
     if program_of(words) != "ctest" {
         let words = [&[moved(&words[0]).to_string_lossy().into_owned()], &words[1..]].concat();
         let properties = HashMap::from([("WORKING_DIRECTORY".to_owned(), Value::from(stage.folder.to_string_lossy()))]);
-        return Case { id: String::new(), words, properties }.split();
+        return Case { id: String::new(), words, properties, whole: None }.split();
     }
     let named = words.iter().position(|word| word == "--test-dir").map(|at| at + 1);
     let others =
@@ -65,7 +67,7 @@ pub fn list(words: &[String], moved: &dyn Fn(&str) -> PathBuf, stage: &Stage) ->
     let case = |Listed { name, command, properties }| {
         let properties =
             properties.iter().filter_map(|it| Some((it.get("name")?.as_str()?.to_owned(), it.get("value")?.clone())));
-        let case = Case { id: name, words: command, properties: properties.collect() };
+        let case = Case { id: name, words: command, properties: properties.collect(), whole: None };
         let is_whole = !case.words.iter().any(|word| word.starts_with("--gtest_filter")) && !case.is("DISABLED");
         if is_whole && case.words.first().is_some_and(|program| is_google_test(Path::new(program))) {
             case.split()
@@ -76,7 +78,20 @@ pub fn list(words: &[String], moved: &dyn Fn(&str) -> PathBuf, stage: &Stage) ->
     Ok(listing.tests.into_iter().map(case).collect::<Result<Vec<_>>>()?.concat())
 }
 
+/// The GoogleTest programs whose tests GoogleTest alone judges.
+pub fn programs(cases: &[Case]) -> Vec<Case> {
+    let is_plain = |it: &&Case| !it.is("WILL_FAIL") && !it.properties.keys().any(|name| name.ends_with("_EXPRESSION"));
+    let mut programs = Vec::from_iter(cases.iter().filter_map(|case| case.whole.as_deref()).filter(is_plain));
+    programs.dedup_by_key(|it| &it.id);
+    programs.into_iter().cloned().collect()
+}
+
 impl Case {
+    /// What stands before the names of the tests inside it.
+    pub fn prefix(&self) -> String {
+        if self.id.is_empty() { String::new() } else { format!("{}::", self.id) }
+    }
+
     fn is(&self, property: &str) -> bool {
         self.properties.get(property) == Some(&Value::Bool(true))
     }
@@ -103,15 +118,15 @@ impl Case {
         let mut command = self.command();
         command.arg("--gtest_list_tests");
         let (listed, mut suite, mut cases) = (ask(command, "cannot list GoogleTest's tests")?, "", Vec::new());
+        let whole = Arc::new(self.clone());
         for line in listed.lines() {
             let name = line.split('#').next().unwrap_or_default().trim();
             if !line.starts_with(' ') {
                 suite = name;
             } else if suite.ends_with('.') {
-                let id =
-                    if self.id.is_empty() { format!("{suite}{name}") } else { format!("{}::{suite}{name}", self.id) };
                 cases.push(Self {
-                    id,
+                    id: format!("{}{suite}{name}", self.prefix()),
+                    whole: Some(whole.clone()),
                     words: [&self.words[..], &[format!("--gtest_filter={suite}{name}")]].concat(),
                     ..self.clone()
                 });

@@ -34,6 +34,8 @@ pub struct Job {
     /// For the toolchain: what it needs in order to judge this job's tests, and to run them again.
     pub home: Arc<str>,
     pub is_bounded: bool,
+    /// Whether it can start again and pass over a test.
+    pub resumes: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +78,14 @@ struct Tally {
 
 impl Job {
     pub fn new(command: impl Fn() -> Command + Send + Sync + 'static) -> Self {
-        Self { command: Box::new(command), test: None, prefix: String::new(), home: "".into(), is_bounded: false }
+        Self {
+            command: Box::new(command),
+            test: None,
+            prefix: String::new(),
+            home: "".into(),
+            is_bounded: false,
+            resumes: true,
+        }
     }
 }
 
@@ -88,7 +97,17 @@ impl Tally {
 
 impl Supervisor<'_> {
     pub fn run(&self, audience: Audience, orders: &Orders, progress: &dyn Fn(Progress)) -> Result<Ran> {
-        let (mut jobs, tally) = (self.toolchain.jobs(self.stage, audience)?, Tally::default());
+        self.run_jobs(self.toolchain.jobs(self.stage, audience)?, audience, orders, progress)
+    }
+
+    pub fn run_jobs(
+        &self,
+        mut jobs: Vec<Job>,
+        audience: Audience,
+        orders: &Orders,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Ran> {
+        let tally = Tally::default();
         jobs.sort_by_key(|job| !job.test.as_ref().is_some_and(|id| is_named(&orders.scope, id)));
         let is_wanted = || {
             interrupted().is_none()
@@ -148,7 +167,8 @@ impl Supervisor<'_> {
                     && !it.is_file
                     && !known.contains(&it.test.id)
             };
-            let goes_on = job.test.is_none()
+            let goes_on = job.resumes
+                && job.test.is_none()
                 && orders.mutants.len() <= 1
                 && !orders.stop_at_failure
                 && log.records.iter().any(is_cut);

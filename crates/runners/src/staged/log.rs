@@ -41,6 +41,8 @@ pub struct Record {
     pub steps: u64,
     /// The last statement that the log names.
     pub last: Option<u32>,
+    /// For a process that is one test: its statements, in the order in which it first executed them.
+    pub order: Option<Vec<u32>>,
     events: VecDeque<Event>,
     is_runaway: bool,
     /// Whether it has tests inside it, and whether any of those failed.
@@ -109,6 +111,7 @@ impl Log {
     /// For a process that is one test. Its probe writes to the file `log`.
     pub fn open(&mut self, id: &str) {
         self.enter(&self.folder.join("log"), &format!("S\t{id}"));
+        self.processes.values_mut().flat_map(|it| &mut it.open).for_each(|(it, _)| it.order = Some(Vec::new()));
     }
 
     pub fn read(&mut self) -> io::Result<()> {
@@ -138,7 +141,9 @@ impl Log {
             let current = process.open.last_mut().map(|(record, _)| record);
             match (kind.parse::<u32>(), current) {
                 (Ok(site), Some(record)) => {
-                    record.test.covered.insert(site);
+                    if record.test.covered.insert(site) {
+                        record.order.iter_mut().for_each(|order| order.push(site));
+                    }
                     record.last = Some(site);
                     self.keeps_order.then(|| record.note(Event::Hit(site)));
                 }

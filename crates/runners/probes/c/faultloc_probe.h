@@ -53,7 +53,7 @@ FAULTLOC_SHARED int faultloc_is_on(void) {
 }
 
 FAULTLOC_SHARED int faultloc_hit(int site) {
-    if (faultloc.seen[site] || !faultloc_is_on()) return 0;
+    if (!faultloc_is_on()) return 0;
     if (faultloc.mode == faultloc_cover) faultloc.seen[site] = 1;
     else if (faultloc.steps++, !(faultloc.steps & (faultloc.steps - 1)))
         faultloc_fprintf(faultloc.log, "N\t%ld\n", faultloc.steps);
@@ -75,7 +75,7 @@ FAULTLOC_SHARED int faultloc_is_chosen(int mutant) {
 /* Reports a condition's outcome, and gives the one to go on with. */
 FAULTLOC_SHARED int faultloc_decide(int site, int outcome) {
     unsigned evaluation;
-    if (!faultloc_is_on()) return outcome;
+    if (faultloc.mode == faultloc_cover || !faultloc_is_on()) return outcome;
     evaluation = faultloc.evaluations[site]++;
     if (site == faultloc.flip && evaluation == faultloc.flip_at) {
         outcome = !outcome;
@@ -93,7 +93,7 @@ FAULTLOC_SHARED int faultloc_decide(int site, int outcome) {
 }
 #endif
 
-#define FAULTLOC_H(site) ((void)FAULTLOC_AT_RUN_TIME(faultloc_hit(site), 0))
+#define FAULTLOC_H(site) ((void)FAULTLOC_AT_RUN_TIME(faultloc.seen[site] || faultloc_hit(site), 0))
 #define FAULTLOC_M(mutant) FAULTLOC_AT_RUN_TIME(faultloc_is_chosen(mutant), 0)
 #define FAULTLOC_C(site, ...) FAULTLOC_AT_RUN_TIME(faultloc_decide(site, !!(__VA_ARGS__)), !!(__VA_ARGS__))
 
