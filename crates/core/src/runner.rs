@@ -36,7 +36,7 @@ pub trait Runner {
 
     /// How much one plan should hold. Where a plan is compiled, everything in it costs time, used or not.
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 16, mutants: 400, builds: 4 }
+        Capacity { functions: 16, mutants: 400, builds: 4, headers: &[] }
     }
 
     /// Builds a plan once, after a survey. The worker need only be able to run `tests`.
@@ -93,6 +93,8 @@ pub struct Capacity {
     pub mutants: usize,
     /// How many mutants may each have a build of their own.
     pub builds: usize,
+    /// The endings of the files whose change rebuilds all that include them.
+    pub headers: &'static [&'static str],
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -20,6 +20,8 @@ const FOLLOWED: usize = 8;
 const FOLLOWED_OF_GROUP: usize = 5;
 /// How many suspects get mutants, unless all must.
 const MUTATED: usize = 150;
+/// So many suspects are worth any build.
+const LEADING: usize = 5;
 
 /// The failing tests to follow, in groups. Those of one group fail in ways as different as can be.
 pub fn followed(run: &Run, ranking: &Ranking, all: bool) -> Vec<Vec<TestIndex>> {
@@ -59,10 +61,21 @@ pub fn plan(run: &Run, ranking: &Ranking, request: &Request, capacity: Capacity)
     if let Some((shard, planned)) = request.shard.zip(run.evidence.plan.as_ref()) {
         return Plan { mutants: shard.part(&planned.mutants), ..Plan::default() };
     }
+    // Changing a header may cost a whole build now and another in the next run, which a minor suspect is not worth.
+    let is_thorough = request.every_mutant || request.every_condition || request.budget.is_some();
+    let leading = Vec::from_iter(ranking.all.lines.iter().take(LEADING).map(|it| run.program.element(it.element).file));
+    let is_open = |file: FileId| {
+        is_thorough
+            || leading.contains(&file)
+            || !capacity.headers.iter().any(|it| run.program.file(file).path.ends_with(it))
+    };
     let functions = ranking.all.functions(&run.program).into_iter().map(|(function, _)| function);
+    let functions = functions.filter(|&function| is_open(run.program.function(function).file));
     let watched = functions.take(if request.every_condition { usize::MAX } else { capacity.functions }).collect();
     let is_mutated = request.kinds.contains(&Kind::Mutants);
-    let mutants = if is_mutated { choose(run, ranking, request.every_mutant, capacity.mutants) } else { Vec::new() };
+    let mut mutants =
+        if is_mutated { choose(run, ranking, request.every_mutant, capacity.mutants) } else { Vec::new() };
+    mutants.retain(|mutant| is_open(mutant.edit.file));
     Plan { watched, mutants, ..Plan::default() }
 }
 

@@ -225,6 +225,10 @@ impl Toolchain for Tools {
         1
     }
 
+    fn headers(&self) -> &'static [&'static str] {
+        &[".h", ".hh", ".hpp", ".hxx"]
+    }
+
     fn is_parallel(&self) -> bool {
         self.words.iter().any(|word| word.starts_with("-j") || word == "--parallel")
     }

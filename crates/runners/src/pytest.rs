@@ -67,7 +67,7 @@ impl Runner for Session {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 100, mutants: 6000, builds: usize::MAX }
+        Capacity { functions: 100, mutants: 6000, builds: usize::MAX, headers: &[] }
     }
 
     fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {

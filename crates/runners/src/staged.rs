@@ -67,6 +67,11 @@ pub trait Toolchain: Sync {
     /// See [`Worker::start_cost`].
     fn start_cost(&self) -> u64;
 
+    /// See [`Capacity::headers`].
+    fn headers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether one process can run a test under several mutants.
     fn screens(&self) -> bool {
         false
@@ -159,7 +164,7 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 12, mutants: 240, builds: usize::MAX }
+        Capacity { functions: 12, mutants: 240, builds: usize::MAX, headers: self.toolchain.headers() }
     }
 
     fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {

@@ -212,6 +212,36 @@ INSTANTIATE_TEST_SUITE_P(All, Rows, testing::Range(0, 50));
 }
 
 #[test]
+fn a_minor_suspect_in_a_header_gets_mutants_only_with_a_budget() {
+    let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
+    let project = &sample.project;
+    project.write("twice.h", "static int twice(int x) {\n    return x * 2;\n}\n");
+    let steps = "        x += 1;\n".repeat(6);
+    project.write("sums.c", format!("#include \"twice.h\"\nint grow(int x) {{\n    x = twice(x);\n    if (x > 9) {{\n{steps}    }}\n    return x;\n}}\n"));
+    project.write(
+        "tests/sums_test.cpp",
+        r#"#include <gtest/gtest.h>
+extern "C" int grow(int);
+struct Rows : testing::TestWithParam<int> {};
+TEST_P(Rows, Small) { EXPECT_EQ(grow(GetParam()), 2 * GetParam()); }
+INSTANTIATE_TEST_SUITE_P(All, Rows, testing::Range(-20, 5));
+TEST(Sums, Large) { EXPECT_EQ(grow(5), 15); }
+"#,
+    );
+    let is_mutated = |options: &[&str]| {
+        let answer = sample.run("", options).exits(0).json();
+        ["sums.c", "twice.h"].map(|file| {
+            answer["lines"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|it| it["file"] == file && it["evidence"]["impact"].is_number())
+        })
+    };
+    assert_eq!([is_mutated(&[]), is_mutated(&["--budget=5m"])], [[true, false], [true, true]]);
+}
+
+#[test]
 fn a_probe_that_the_compiler_rejects_costs_a_build_only_once() {
     let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
     let (project, log) = (&sample.project, sample.project.beside("builds"));
