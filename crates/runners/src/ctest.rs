@@ -196,7 +196,7 @@ impl Toolchain for Tools {
         let job = |case: Case| Job {
             prefix: case.prefix(),
             home: format!("all of {}", case.id).into(),
-            resumes: false,
+            is_batch: true,
             ..Job::new(move || {
                 let mut command = case.command();
                 command.env("FAULTLOC_BATCH", "1");
@@ -213,7 +213,7 @@ impl Toolchain for Tools {
 
     fn interpret(&self, _stage: &Stage, job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
         // Where a batch's verdicts don't explain its exit status, each of its tests must run alone.
-        if job.test.is_none() && finished.status.success() == records.iter().any(|it| it.test.verdict.fails()) {
+        if job.is_batch && finished.status.success() == records.iter().any(|it| it.test.verdict.fails()) {
             records.clear();
         }
         let case = job.home.parse().ok().and_then(|at: usize| self.cases.get(at));

@@ -212,6 +212,27 @@ INSTANTIATE_TEST_SUITE_P(All, Rows, testing::Range(0, 50));
 }
 
 #[test]
+fn a_hang_between_googletests_ends_and_a_failure_that_needs_an_earlier_test_is_reported() {
+    let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
+    sample.project.write(
+        "tests/sums_test.cpp",
+        r#"#include <gtest/gtest.h>
+extern "C" int halve(unsigned);
+static bool is_spoilt;
+TEST(Order, First) { is_spoilt = true; }
+TEST(Order, Second) { EXPECT_FALSE(is_spoilt); }
+struct Stuck : testing::Test {
+    static void SetUpTestSuite() { halve(3); }
+};
+TEST_F(Stuck, Never) {}
+"#,
+    );
+    let answer = sample.run("", &["--by=ochiai", "--timeout=2"]).exits(0).json();
+    assert_eq!(answer["failing"], json!(["sums::Stuck.Never"]));
+    assert!(answer["tests"]["passed"] == 1 && answer["tests"]["flaky"] == 1, "{answer}");
+}
+
+#[test]
 fn a_minor_suspect_in_a_header_gets_mutants_only_with_a_budget() {
     let Some(sample) = cmake("gcc", &["ctest", "--test-dir", "build"]) else { return };
     let project = &sample.project;

@@ -19,7 +19,7 @@ use super::stage::Stage;
 use super::{Audience, Toolchain, is_named};
 
 const POLL: Duration = Duration::from_millis(10);
-/// How long a confined job may go without starting or ending a test, and the least that a file has to load.
+/// How long a confined job or a batch may go without starting or ending a test, and the least that a file has to load.
 const IDLE: Duration = Duration::from_secs(30);
 /// What a confined process may allocate. Runtimes with a heap of their own bound that themselves.
 const MAX_MEMORY: u64 = 4 << 30;
@@ -34,8 +34,8 @@ pub struct Job {
     /// For the toolchain: what it needs in order to judge this job's tests, and to run them again.
     pub home: Arc<str>,
     pub is_bounded: bool,
-    /// Whether it can start again and pass over a test.
-    pub resumes: bool,
+    /// Whether each of its tests also has a job of its own, which runs if this one stalls or dies.
+    pub is_batch: bool,
 }
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Job {
             prefix: String::new(),
             home: "".into(),
             is_bounded: false,
-            resumes: true,
+            is_batch: false,
         }
     }
 }
@@ -167,7 +167,7 @@ impl Supervisor<'_> {
                     && !it.is_file
                     && !known.contains(&it.test.id)
             };
-            let goes_on = job.resumes
+            let goes_on = !job.is_batch
                 && job.test.is_none()
                 && orders.mutants.len() <= 1
                 && !orders.stop_at_failure
@@ -246,7 +246,7 @@ impl Supervisor<'_> {
                 log.running().filter(|(it, since)| since.elapsed() > if it.is_file { limit.max(IDLE) } else { limit });
             let overdue =
                 Vec::from_iter(overdue.filter(|_| status.is_none()).map(|(record, _)| record.test.id.clone()));
-            let is_idle = !matches!(audience, Audience::All) && busy.elapsed() > IDLE.max(limit);
+            let is_idle = (job.is_batch || !matches!(audience, Audience::All)) && busy.elapsed() > IDLE.max(limit);
             if status.is_some() || !overdue.is_empty() || is_idle || tally.has_spent(&orders.scope) {
                 break overdue;
             }
