@@ -203,12 +203,12 @@ impl Toolchain for Tools {
                 command
             })
         };
-        let is_heard = stage.beside("build").is_ok_and(|own| listener::reaches_every_probe(&[&own, &stage.root]));
-        if self.is_sanitized() || !is_heard {
-            Vec::new()
-        } else {
-            cases::programs(&self.cases).into_iter().map(job).collect()
+        let programs = cases::programs(&self.cases);
+        let is_heard = || stage.beside("build").is_ok_and(|own| listener::reaches_every_probe(&[&own, &stage.root]));
+        if programs.is_empty() || self.is_sanitized() || !is_heard() {
+            return Vec::new();
         }
+        programs.into_iter().map(job).collect()
     }
 
     fn interpret(&self, _stage: &Stage, job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
