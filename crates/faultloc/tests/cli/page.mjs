@@ -13,7 +13,9 @@ page.on("pageerror", (error) => problems.push(error.message));
 page.on("dialog", (dialog) => problems.push(dialog.message()) && dialog.dismiss());
 page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
 
-const isAt = (line) => page.waitForFunction((line) => document.querySelector(".chosen a")?.textContent === `${line}`, line);
+// Not waitForFunction: it polls with eval, which the page's security policy forbids.
+const shows = (link, line) => link.filter({ hasText: new RegExp(`^${line}$`) }).waitFor({ state: "attached" });
+const isAt = (line) => shows(page.locator(".chosen a").first(), line);
 const suspects = async () => (await page.locator("#suspects a > b").allTextContents()).map((text) => Number(text.split(":").pop()));
 const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
 
@@ -53,7 +55,7 @@ const scenarios = {
     await isAt(77777);
     assert.ok((await page.locator(".row").count()) < 2000);
     await page.evaluate(() => document.getElementById("source").scrollTo(0, 0));
-    await page.waitForFunction(() => document.querySelector(".row a").textContent === "1");
+    await shows(page.locator(".row a").first(), 1);
     await page.goto(`${url}#a/B.java:99999`);
     await isAt(99999);
   },
