@@ -192,12 +192,18 @@ pub enum Effect {
 
 impl Tried {
     pub fn count(&self, effect: Effect) -> usize {
-        self.effects.iter().filter(|(_, own)| *own == effect).count()
+        self.effects
+            .iter()
+            .filter(|(_, own)| *own == effect)
+            .count()
     }
 
     /// Sorts those that help most, and then those that break least, first.
     pub fn helpfulness(&self) -> impl Ord + use<> {
-        (std::cmp::Reverse(self.count(Effect::Fixed) + self.count(Effect::Further)), self.count(Effect::Broken))
+        (
+            std::cmp::Reverse(self.count(Effect::Fixed) + self.count(Effect::Further)),
+            self.count(Effect::Broken),
+        )
     }
 
     pub fn summary(&self) -> String {
@@ -209,16 +215,25 @@ impl Tried {
             (Effect::Broken, "broken"),
             (Effect::Same, "unchanged"),
         ];
-        let told = effects.iter().map(|(effect, words)| (self.count(*effect), words)).filter(|(tests, _)| *tests > 0);
+        let told = effects
+            .iter()
+            .map(|(effect, words)| (self.count(*effect), words))
+            .filter(|(tests, _)| *tests > 0);
         let told = Vec::from_iter(told.map(|(tests, words)| format!("{tests} {words}")));
-        format!("Of {} tried: {}", count(self.effects.len(), "test"), told.join(", "))
+        format!(
+            "Of {} tried: {}",
+            count(self.effects.len(), "test"),
+            told.join(", ")
+        )
     }
 
     /// Whether it makes all of `failing` pass, and is known to break no other test.
     pub fn is_hint(&self, failing: &[TestIndex]) -> bool {
         self.checked_on_all
             && self.count(Effect::Broken) == 0
-            && failing.iter().all(|&test| self.effects.contains(&(test, Effect::Fixed)))
+            && failing
+                .iter()
+                .all(|&test| self.effects.contains(&(test, Effect::Fixed)))
     }
 }
 

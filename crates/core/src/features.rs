@@ -112,7 +112,13 @@ impl<'a> Basis<'a> {
     pub fn new(run: &'a Run) -> Self {
         let passing = run.passing();
         let (lines, rarity) = (Lines::new(&run.program), OnceCell::new());
-        Self { run, passing: passing.len() as u32, ep: run.tally(&passing), lines, rarity }
+        Self {
+            run,
+            passing: passing.len() as u32,
+            ep: run.tally(&passing),
+            lines,
+            rarity,
+        }
     }
 
     /// A function's head with no default value computes nothing, and would only lengthen its first statement's tie.
@@ -120,7 +126,9 @@ impl<'a> Basis<'a> {
         let (elements, next) = (&self.run.program.elements, id as usize + 1);
         let head = &elements[id as usize];
         head.kind == ElementKind::Head
-            && elements.get(next).is_some_and(|first| first.function == head.function && tally[next] > 0)
+            && elements
+                .get(next)
+                .is_some_and(|first| first.function == head.function && tally[next] > 0)
             && !self.lines.of(id).iter().any(|line| line.contains('='))
     }
 }
@@ -144,11 +152,22 @@ impl Table {
 
     /// Only the kinds of evidence that the `wanted` features need are looked at, and give reasons.
     pub fn build(basis: &Basis, failing: &[TestIndex], wanted: &[usize]) -> Self {
-        let mut table = Self { failing: failing.to_vec(), ..Self::default() };
+        let mut table = Self {
+            failing: failing.to_vec(),
+            ..Self::default()
+        };
         let tally = basis.run.tally(failing);
-        for (id, &ef) in (0..).zip(&tally).filter(|&(id, &ef)| ef > 0 && !basis.is_plain_head(id, &tally)) {
+        for (id, &ef) in (0..)
+            .zip(&tally)
+            .filter(|&(id, &ef)| ef > 0 && !basis.is_plain_head(id, &tally))
+        {
             table.elements.push(id);
-            table.counts.push(Counts::new(ef, basis.ep[id as usize], failing.len() as u32, basis.passing));
+            table.counts.push(Counts::new(
+                ef,
+                basis.ep[id as usize],
+                failing.len() as u32,
+                basis.passing,
+            ));
         }
         if wanted.is_empty() {
             return table;
@@ -169,7 +188,9 @@ impl Table {
             (Kind::Code, code::fill),
         ];
         for (kind, fill) in families {
-            if basis.run.evidence.has(kind) && wanted.iter().any(|&feature| KINDS[feature] == Some(kind)) {
+            if basis.run.evidence.has(kind)
+                && wanted.iter().any(|&feature| KINDS[feature] == Some(kind))
+            {
                 fill(basis, &mut table);
             }
         }
@@ -178,7 +199,9 @@ impl Table {
 
     /// In the order of [`NAMES`]. Empty if no feature was wanted.
     pub fn row(&self, row: usize) -> &[f64] {
-        self.values.get(row * NAMES.len()..(row + 1) * NAMES.len()).unwrap_or_default()
+        self.values
+            .get(row * NAMES.len()..(row + 1) * NAMES.len())
+            .unwrap_or_default()
     }
 
     pub fn row_of(&self, element: ElementId) -> Option<usize> {
@@ -187,20 +210,35 @@ impl Table {
 
     /// Its coverage first, and then whatever else speaks against it.
     pub fn reasons(&self, row: usize) -> impl Iterator<Item = Reason> {
-        let others = self.reasons.get(&self.elements[row]).into_iter().flatten().cloned();
-        std::iter::once(Reason { kind: "coverage", text: spectrum::reason(self.counts[row]), diff: None }).chain(others)
+        let others = self
+            .reasons
+            .get(&self.elements[row])
+            .into_iter()
+            .flatten()
+            .cloned();
+        std::iter::once(Reason {
+            kind: "coverage",
+            text: spectrum::reason(self.counts[row]),
+            diff: None,
+        })
+        .chain(others)
     }
 
     fn cell(&mut self, feature: Feature, element: ElementId) -> Option<&mut f64> {
-        self.row_of(element).map(|row| &mut self.values[row * NAMES.len() + feature as usize])
+        self.row_of(element)
+            .map(|row| &mut self.values[row * NAMES.len() + feature as usize])
     }
 
     fn raise(&mut self, feature: Feature, element: ElementId, value: f64) {
-        self.cell(feature, element).into_iter().for_each(|cell| *cell = cell.max(value));
+        self.cell(feature, element)
+            .into_iter()
+            .for_each(|cell| *cell = cell.max(value));
     }
 
     fn add(&mut self, feature: Feature, element: ElementId, value: f64) {
-        self.cell(feature, element).into_iter().for_each(|cell| *cell += value);
+        self.cell(feature, element)
+            .into_iter()
+            .for_each(|cell| *cell += value);
     }
 
     fn set_each(&mut self, feature: Feature, mut value: impl FnMut(ElementId, Counts) -> f64) {
@@ -211,13 +249,29 @@ impl Table {
 
     /// Divides a column by its highest value, or by `floor` if that is higher.
     fn scale(&mut self, feature: Feature, floor: f64) {
-        let highest = self.values.iter().skip(feature as usize).step_by(NAMES.len()).fold(floor, |a, &b| a.max(b));
-        self.values.iter_mut().skip(feature as usize).step_by(NAMES.len()).for_each(|value| *value /= highest);
+        let highest = self
+            .values
+            .iter()
+            .skip(feature as usize)
+            .step_by(NAMES.len())
+            .fold(floor, |a, &b| a.max(b));
+        self.values
+            .iter_mut()
+            .skip(feature as usize)
+            .step_by(NAMES.len())
+            .for_each(|value| *value /= highest);
     }
 
     /// The first reason of each kind stands.
     fn explain(&mut self, element: ElementId, kind: &'static str, text: impl Into<String>) {
-        self.give(element, Reason { kind, text: text.into(), diff: None });
+        self.give(
+            element,
+            Reason {
+                kind,
+                text: text.into(),
+                diff: None,
+            },
+        );
     }
 
     fn give(&mut self, element: ElementId, reason: Reason) {

@@ -47,7 +47,11 @@ impl Formula {
         let mut features: Vec<usize> = used.collect();
         features.sort_unstable();
         features.dedup();
-        Ok(Self { text, tree, features })
+        Ok(Self {
+            text,
+            tree,
+            features,
+        })
     }
 
     /// The features that it uses, as ascending positions in the list that it was parsed with.
@@ -84,10 +88,18 @@ pub fn round(score: f64) -> f64 {
     if size > 1e300 {
         return score.clamp(f64::MIN, f64::MAX);
     }
-    let exponent = if (1e-4..10.0).contains(&size) { 0 } else { size.log10().floor() as i32 };
+    let exponent = if (1e-4..10.0).contains(&size) {
+        0
+    } else {
+        size.log10().floor() as i32
+    };
     let decimals = 12.clamp(8 - exponent, 12 - exponent);
     let scale = 10_f64.powi(decimals.abs());
-    if decimals >= 0 { (score * scale).round() / scale } else { (score / scale).round() * scale }
+    if decimals >= 0 {
+        (score * scale).round() / scale
+    } else {
+        (score / scale).round() * scale
+    }
 }
 
 #[cfg(test)]

@@ -17,7 +17,9 @@ pub fn groups(basis: &Basis, failing: &[TestIndex]) -> Vec<Vec<TestIndex>> {
     let mut rest = failing.to_vec();
     while !rest.is_empty() {
         let claimant = best(basis, &rest, false).filter(|_| groups.len() + 1 < MAX_GROUPS);
-        let claims = |test: &TestIndex| claimant.is_none_or(|(id, _)| basis.run.test(*test).covered.contains(id));
+        let claims = |test: &TestIndex| {
+            claimant.is_none_or(|(id, _)| basis.run.test(*test).covered.contains(id))
+        };
         let (group, others) = rest.iter().copied().partition(claims);
         groups.push(group);
         rest = others;
@@ -28,7 +30,8 @@ pub fn groups(basis: &Basis, failing: &[TestIndex]) -> Vec<Vec<TestIndex>> {
         let fits = |(other, score): &(Vec<TestIndex>, f64)| {
             let both = [&other[..], &group].concat();
             shares_a_fix(basis, other, &group)
-                || best(basis, &both, true).is_some_and(|(_, common)| common >= JOINING * own.max(*score))
+                || best(basis, &both, true)
+                    .is_some_and(|(_, common)| common >= JOINING * own.max(*score))
         };
         match joined.iter().position(fits) {
             Some(at) => joined[at].0.extend(group),
@@ -44,18 +47,33 @@ pub fn groups(basis: &Basis, failing: &[TestIndex]) -> Vec<Vec<TestIndex>> {
 /// The statement with the highest Ochiai score for these failures; with `common`, of those that they all execute.
 fn best(basis: &Basis, failing: &[TestIndex], common: bool) -> Option<(ElementId, f64)> {
     let all = failing.len() as u32;
-    let executed = (0..).zip(basis.run.tally(failing)).filter(|(_, ef)| *ef >= if common { all } else { 1 });
-    let scored = executed
-        .map(|(id, ef): (ElementId, u32)| (id, Counts::new(ef, basis.ep[id as usize], all, basis.passing).ochiai()));
+    let executed = (0..)
+        .zip(basis.run.tally(failing))
+        .filter(|(_, ef)| *ef >= if common { all } else { 1 });
+    let scored = executed.map(|(id, ef): (ElementId, u32)| {
+        (
+            id,
+            Counts::new(ef, basis.ep[id as usize], all, basis.passing).ochiai(),
+        )
+    });
     scored.max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 fn shares_a_fix(basis: &Basis, one: &[TestIndex], other: &[TestIndex]) -> bool {
     use crate::evidence::Effect;
-    basis.run.evidence.mutants.iter().filter(|tried| tried.count(Effect::Broken) == 0).any(|tried| {
-        let fixes = |group: &[TestIndex]| {
-            tried.effects.iter().any(|(test, effect)| *effect == Effect::Fixed && group.contains(test))
-        };
-        fixes(one) && fixes(other)
-    })
+    basis
+        .run
+        .evidence
+        .mutants
+        .iter()
+        .filter(|tried| tried.count(Effect::Broken) == 0)
+        .any(|tried| {
+            let fixes = |group: &[TestIndex]| {
+                tried
+                    .effects
+                    .iter()
+                    .any(|(test, effect)| *effect == Effect::Fixed && group.contains(test))
+            };
+            fixes(one) && fixes(other)
+        })
 }

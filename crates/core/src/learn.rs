@@ -44,8 +44,18 @@ impl Example {
         let mut example = Self::default();
         let mut known = FxHashMap::default();
         for (values, share, faulty) in rows {
-            let list = if faulty { &mut example.faulty } else { &mut example.innocent };
-            let key = (faulty, values.iter().map(|value| value.to_bits()).collect::<Vec<_>>());
+            let list = if faulty {
+                &mut example.faulty
+            } else {
+                &mut example.innocent
+            };
+            let key = (
+                faulty,
+                values
+                    .iter()
+                    .map(|value| value.to_bits())
+                    .collect::<Vec<_>>(),
+            );
             let at = *known.entry(key).or_insert_with(|| {
                 list.push(Row { values, share: 0.0 });
                 list.len() - 1
@@ -60,8 +70,18 @@ impl Example {
     }
 
     fn mapped(&self, change: impl Fn(&[f64]) -> Vec<f64>) -> Self {
-        let map = |rows: &[Row]| rows.iter().map(|row| Row { values: change(&row.values), ..*row }).collect();
-        Self { faulty: map(&self.faulty), innocent: map(&self.innocent) }
+        let map = |rows: &[Row]| {
+            rows.iter()
+                .map(|row| Row {
+                    values: change(&row.values),
+                    ..*row
+                })
+                .collect()
+        };
+        Self {
+            faulty: map(&self.faulty),
+            innocent: map(&self.innocent),
+        }
     }
 
     /// The loss and its gradient.
@@ -82,12 +102,22 @@ impl Example {
     fn softmax(&self, scores: &[f64]) -> (f64, Vec<f64>) {
         let normalized = |scores: &[f64]| {
             let top = scores.iter().copied().fold(f64::MIN, f64::max);
-            let masses: Vec<f64> =
-                self.rows().zip(scores).map(|(row, score)| row.share * (score - top).exp()).collect();
+            let masses: Vec<f64> = self
+                .rows()
+                .zip(scores)
+                .map(|(row, score)| row.share * (score - top).exp())
+                .collect();
             let total: f64 = masses.iter().sum();
-            (top + total.ln(), masses.into_iter().map(|mass| mass / total).collect::<Vec<_>>())
+            (
+                top + total.ln(),
+                masses
+                    .into_iter()
+                    .map(|mass| mass / total)
+                    .collect::<Vec<_>>(),
+            )
         };
-        let ((all, mut slopes), (faulty, wanted)) = (normalized(scores), normalized(&scores[..self.faulty.len()]));
+        let ((all, mut slopes), (faulty, wanted)) =
+            (normalized(scores), normalized(&scores[..self.faulty.len()]));
         add(&mut slopes, -1.0, &wanted);
         (all - faulty, slopes)
     }
@@ -114,10 +144,25 @@ impl Example {
 /// A ranking is the same at any scale of its weights and a loss is not, so the prior is first scaled to fit. The result
 /// is at the scale where its softmax is a chance.
 pub fn fit(examples: &[&Example], prior: &[f64], settings: Settings) -> Vec<f64> {
-    let useful = || examples.iter().filter(|example| !example.faulty.is_empty() && !example.innocent.is_empty());
+    let useful = || {
+        examples
+            .iter()
+            .filter(|example| !example.faulty.is_empty() && !example.innocent.is_empty())
+    };
     let best_scale = |weights: &[f64], learner| {
-        let scored: Vec<Example> = useful().map(|example| example.mapped(|row| vec![dot(row, weights)])).collect();
-        minimize(&scored, &[1.0], Settings { learner, l2: 0.01, keep_signs: true })[0].max(MIN_SCALE)
+        let scored: Vec<Example> = useful()
+            .map(|example| example.mapped(|row| vec![dot(row, weights)]))
+            .collect();
+        minimize(
+            &scored,
+            &[1.0],
+            Settings {
+                learner,
+                l2: 0.01,
+                keep_signs: true,
+            },
+        )[0]
+        .max(MIN_SCALE)
     };
     let scale = best_scale(prior, settings.learner);
 
@@ -129,11 +174,25 @@ pub fn fit(examples: &[&Example], prior: &[f64], settings: Settings) -> Vec<f64>
             *span = span.max(values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min));
         }
     }
-    let shrunk = |values: &[f64]| values.iter().zip(&spans).map(|(value, span)| value / span).collect::<Vec<_>>();
+    let shrunk = |values: &[f64]| {
+        values
+            .iter()
+            .zip(&spans)
+            .map(|(value, span)| value / span)
+            .collect::<Vec<_>>()
+    };
     let examples: Vec<Example> = useful().map(|example| example.mapped(shrunk)).collect();
-    let prior: Vec<f64> = prior.iter().zip(&spans).map(|(weight, span)| weight * scale * span).collect();
+    let prior: Vec<f64> = prior
+        .iter()
+        .zip(&spans)
+        .map(|(weight, span)| weight * scale * span)
+        .collect();
     let weights = shrunk(&minimize(&examples, &prior, settings));
-    let scale = if settings.learner == Learner::Softmax { 1.0 } else { best_scale(&weights, Learner::Softmax) };
+    let scale = if settings.learner == Learner::Softmax {
+        1.0
+    } else {
+        best_scale(&weights, Learner::Softmax)
+    };
     weights.iter().map(|weight| weight * scale).collect()
 }
 
@@ -148,14 +207,22 @@ fn minimize(examples: &[Example], prior: &[f64], settings: Settings) -> Vec<f64>
         (true, false) => weight.max(0.0),
     };
     let moved = |from: &[f64], by: f64, along: &[f64]| -> Vec<f64> {
-        from.iter().zip(along).map(|(weight, slope)| weight + by * slope).zip(prior).map(bounded).collect()
+        from.iter()
+            .zip(along)
+            .map(|(weight, slope)| weight + by * slope)
+            .zip(prior)
+            .map(bounded)
+            .collect()
     };
     let objective = |weights: &[f64]| {
         let offset = difference(weights, prior);
         let mut loss = settings.l2 * dot(&offset, &offset) / 2.0;
         let mut gradient: Vec<f64> = offset.iter().map(|offset| settings.l2 * offset).collect();
         // Summed in order, so that the number of threads changes nothing.
-        let parts: Vec<_> = examples.par_iter().map(|example| example.loss(settings.learner, weights)).collect();
+        let parts: Vec<_> = examples
+            .par_iter()
+            .map(|example| example.loss(settings.learner, weights))
+            .collect();
         for (part, slopes) in parts {
             loss += part;
             add(&mut gradient, 1.0, &slopes);
@@ -166,20 +233,37 @@ fn minimize(examples: &[Example], prior: &[f64], settings: Settings) -> Vec<f64>
     let (loss, mut gradient) = objective(&weights);
     let (mut losses, mut length) = (vec![loss], 0.01);
     for _ in 0..MAX_STEPS {
-        if difference(&moved(&weights, -1.0, &gradient), &weights).iter().all(|change| change.abs() < 1e-4) {
+        if difference(&moved(&weights, -1.0, &gradient), &weights)
+            .iter()
+            .all(|change| change.abs() < 1e-4)
+        {
             break;
         }
         let direction = difference(&moved(&weights, -length, &gradient), &weights);
-        let bar = losses.iter().rev().take(MEMORY).copied().fold(f64::MIN, f64::max);
-        let accepted = (0..30).map(|halvings| 0.5_f64.powi(halvings)).find_map(|part| {
-            let next = moved(&weights, part, &direction);
-            let (loss, slopes) = objective(&next);
-            (loss <= bar + 1e-4 * part * dot(&gradient, &direction)).then_some((next, loss, slopes))
-        });
-        let Some((next, loss, slopes)) = accepted else { break };
+        let bar = losses
+            .iter()
+            .rev()
+            .take(MEMORY)
+            .copied()
+            .fold(f64::MIN, f64::max);
+        let accepted = (0..30)
+            .map(|halvings| 0.5_f64.powi(halvings))
+            .find_map(|part| {
+                let next = moved(&weights, part, &direction);
+                let (loss, slopes) = objective(&next);
+                (loss <= bar + 1e-4 * part * dot(&gradient, &direction))
+                    .then_some((next, loss, slopes))
+            });
+        let Some((next, loss, slopes)) = accepted else {
+            break;
+        };
         let step = difference(&next, &weights);
         let curvature = dot(&step, &difference(&slopes, &gradient));
-        length = if curvature > 0.0 { (dot(&step, &step) / curvature).clamp(1e-9, 1e3) } else { 1.0 };
+        length = if curvature > 0.0 {
+            (dot(&step, &step) / curvature).clamp(1e-9, 1e3)
+        } else {
+            1.0
+        };
         (weights, gradient) = (next, slopes);
         losses.push(loss);
     }
@@ -195,7 +279,9 @@ fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
 }
 
 fn add(sums: &mut [f64], times: f64, values: &[f64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += times * value);
+    sums.iter_mut()
+        .zip(values)
+        .for_each(|(sum, value)| *sum += times * value);
 }
 
 #[cfg(test)]
@@ -209,7 +295,11 @@ mod tests {
 
     /// The first feature marks the fault, the second marks an innocent line, and the third says nothing.
     fn fitted(unit: f64, prior: &[f64], settings: Settings) -> Vec<f64> {
-        let rows = [([unit, 0.0, 1.0], true), ([0.0, 1.0, 1.0], false), ([0.0, 0.0, 1.0], false)];
+        let rows = [
+            ([unit, 0.0, 1.0], true),
+            ([0.0, 1.0, 1.0], false),
+            ([0.0, 0.0, 1.0], false),
+        ];
         let example = Example::new(rows.map(|(values, faulty)| (values.to_vec(), 1.0, faulty)));
         fit(&[&example, &example, &Example::default()], prior, settings)
     }
@@ -217,26 +307,68 @@ mod tests {
     #[test]
     fn weights_take_the_sign_of_the_evidence_unless_they_must_keep_their_own() {
         for learner in LEARNERS {
-            let settings = Settings { learner, l2: 1.0, keep_signs: false };
+            let settings = Settings {
+                learner,
+                l2: 1.0,
+                keep_signs: false,
+            };
             let free = fitted(1.0, &[0.0; 3], settings);
-            assert!(free[0] > 0.3 && free[1] < -0.05 && free[2].abs() < 1e-9, "{free:?}");
-            let bound = fitted(1.0, &[0.0; 3], Settings { keep_signs: true, ..settings });
+            assert!(
+                free[0] > 0.3 && free[1] < -0.05 && free[2].abs() < 1e-9,
+                "{free:?}"
+            );
+            let bound = fitted(
+                1.0,
+                &[0.0; 3],
+                Settings {
+                    keep_signs: true,
+                    ..settings
+                },
+            );
             assert!(bound[0] > 0.3 && bound[1] == 0.0, "{bound:?}");
-            assert_eq!(fitted(1.0, &[-1.0, 0.0, 0.0], Settings { keep_signs: true, ..settings })[0], 0.0);
+            assert_eq!(
+                fitted(
+                    1.0,
+                    &[-1.0, 0.0, 0.0],
+                    Settings {
+                        keep_signs: true,
+                        ..settings
+                    }
+                )[0],
+                0.0
+            );
         }
     }
 
     #[test]
     fn a_features_unit_does_not_matter() {
-        let settings = Settings { learner: Learner::Softmax, l2: 1.0, keep_signs: false };
-        assert!((fitted(1000.0, &[0.0; 3], settings)[0] * 1000.0 - fitted(1.0, &[0.0; 3], settings)[0]).abs() < 1e-6);
+        let settings = Settings {
+            learner: Learner::Softmax,
+            l2: 1.0,
+            keep_signs: false,
+        };
+        assert!(
+            (fitted(1000.0, &[0.0; 3], settings)[0] * 1000.0 - fitted(1.0, &[0.0; 3], settings)[0])
+                .abs()
+                < 1e-6
+        );
     }
 
     #[test]
     fn a_strong_penalty_keeps_the_priors_proportions() {
-        let weights =
-            fitted(1.0, &[1.0, 0.5, 0.25], Settings { learner: Learner::Softmax, l2: 1e4, keep_signs: false });
-        assert!((weights[1] / weights[0] - 0.5).abs() < 1e-3 && (weights[2] / weights[0] - 0.25).abs() < 1e-3);
+        let weights = fitted(
+            1.0,
+            &[1.0, 0.5, 0.25],
+            Settings {
+                learner: Learner::Softmax,
+                l2: 1e4,
+                keep_signs: false,
+            },
+        );
+        assert!(
+            (weights[1] / weights[0] - 0.5).abs() < 1e-3
+                && (weights[2] / weights[0] - 0.25).abs() < 1e-3
+        );
     }
 
     proptest! {

@@ -23,7 +23,9 @@ pub mod trace;
 pub mod value;
 
 pub use formula::Formula;
-pub use program::{Element, ElementId, ElementKind, FileId, Function, FunctionId, Program, SourceFile};
+pub use program::{
+    Element, ElementId, ElementKind, FileId, Function, FunctionId, Program, SourceFile,
+};
 pub use run::{Run, Warning};
 pub use spectrum::Counts;
 pub use test::{Failure, Frame, Test, TestIndex, Verdict};

@@ -13,18 +13,31 @@ pub fn credit(program: &Program, loaded: &RoaringBitmap, tests: &mut [Test]) {
     let mut needs: FxHashMap<ElementId, RoaringBitmap> = FxHashMap::default();
     let mut executed = RoaringBitmap::new();
     tests.iter().for_each(|test| executed |= &test.covered);
-    let users: RoaringBitmap = executed.iter().filter(|&id| !names.used_by(id).is_empty()).collect();
+    let users: RoaringBitmap = executed
+        .iter()
+        .filter(|&id| !names.used_by(id).is_empty())
+        .collect();
     for test in tests {
         for user in &(&test.covered & &users) {
-            test.covered |= &*needs.entry(user).or_insert_with(|| names.closure(names.used_by(user)));
+            test.covered |= &*needs
+                .entry(user)
+                .or_insert_with(|| names.closure(names.used_by(user)));
         }
         if let Some(failure) = &test.failure {
             let named = failure.assertion.iter().flat_map(|text| identifiers(text));
-            let only = |name| names.constants.get(name).filter(|defined| defined.len() == 1).map(|defined| defined[0]);
+            let only = |name| {
+                names
+                    .constants
+                    .get(name)
+                    .filter(|defined| defined.len() == 1)
+                    .map(|defined| defined[0])
+            };
             test.covered |= names.closure(named.filter_map(only).collect());
             // A trace proves that its lines ran, also where no probe could: in a file that doesn't compile, say.
             for frame in &failure.frames {
-                let at = program.file_named(&frame.file).map(|file| program.elements_at(file, frame.line));
+                let at = program
+                    .file_named(&frame.file)
+                    .map(|file| program.elements_at(file, frame.line));
                 let at = at.unwrap_or_default();
                 if !at.iter().any(|&id| test.covered.contains(id)) {
                     test.covered.extend(at.first());
@@ -53,27 +66,47 @@ impl<'a> Names<'a> {
         for (id, element) in (0..).zip(&program.elements) {
             match (element.function, element.kind) {
                 (None, ElementKind::Assign) if loaded.is_empty() || loaded.contains(id) => {
-                    let target = lines.of(id).first().and_then(|line| line.split([':', '=']).next());
+                    let target = lines
+                        .of(id)
+                        .first()
+                        .and_then(|line| line.split([':', '=']).next());
                     // Brackets follow the type in Java, and the name elsewhere.
-                    let target = target
-                        .map(|it| if it.trim_end().ends_with(']') { it.split('[').next().unwrap_or(it) } else { it });
+                    let target = target.map(|it| {
+                        if it.trim_end().ends_with(']') {
+                            it.split('[').next().unwrap_or(it)
+                        } else {
+                            it
+                        }
+                    });
                     if let Some(name) = target.and_then(|target| identifiers(target).last()) {
                         constants.entry(name).or_default().push(id);
                     }
                 }
                 (None, ElementKind::Declaration) => {
                     imported.extend(
-                        lines.of(id).iter().flat_map(|line| identifiers(line)).map(|name| (element.file, name)),
+                        lines
+                            .of(id)
+                            .iter()
+                            .flat_map(|line| identifiers(line))
+                            .map(|name| (element.file, name)),
                     );
                 }
                 (Some(function), _) if loaded.contains(id) => {
-                    let name = identifiers(&program.function(function).name).last().unwrap_or_default();
+                    let name = identifiers(&program.function(function).name)
+                        .last()
+                        .unwrap_or_default();
                     builders.entry((element.file, name)).or_default().push(id);
                 }
                 _ => {}
             }
         }
-        Self { program, lines, constants, builders, imported }
+        Self {
+            program,
+            lines,
+            constants,
+            builders,
+            imported,
+        }
     }
 
     /// The definitions that a statement names. One in another file counts only where no other could be meant.
@@ -82,13 +115,20 @@ impl<'a> Names<'a> {
         let mut used = Vec::new();
         for name in self.lines.of(id).iter().flat_map(|line| identifiers(line)) {
             let defined = self.constants.get(name).map_or(&[][..], Vec::as_slice);
-            let visible = !name.contains(char::is_lowercase) || self.imported.contains(&(element.file, name));
+            let visible =
+                !name.contains(char::is_lowercase) || self.imported.contains(&(element.file, name));
             let meant = |other: &&ElementId| {
-                self.program.element(**other).file == element.file || (visible && defined.len() == 1)
+                self.program.element(**other).file == element.file
+                    || (visible && defined.len() == 1)
             };
             used.extend(defined.iter().filter(meant));
             if element.function.is_none() {
-                used.extend(self.builders.get(&(element.file, name)).into_iter().flatten());
+                used.extend(
+                    self.builders
+                        .get(&(element.file, name))
+                        .into_iter()
+                        .flatten(),
+                );
             }
         }
         used

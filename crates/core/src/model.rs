@@ -47,7 +47,9 @@ impl Model {
 
     /// A built-in model, whatever the letter case of its name.
     pub fn named(name: &str) -> Option<Self> {
-        let (_, text) = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
+        let (_, text) = BUILT_IN
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name.trim()))?;
         Some(Self::parse(text).expect("the built-in models are tested"))
     }
 
@@ -67,53 +69,86 @@ impl Model {
             return Err("it has no weights".to_owned());
         }
         let term = |(term, weight): (&String, &f64)| {
-            Ok((Formula::parse(term, NAMES).map_err(|error| error.to_string())?, *weight))
+            Ok((
+                Formula::parse(term, NAMES).map_err(|error| error.to_string())?,
+                *weight,
+            ))
         };
-        Ok(Self { about: file.about, terms: file.weights.iter().map(term).collect::<Result<_, String>>()? })
+        Ok(Self {
+            about: file.about,
+            terms: file
+                .weights
+                .iter()
+                .map(term)
+                .collect::<Result<_, String>>()?,
+        })
     }
 
     pub fn to_json(&self) -> String {
-        let weights = self.terms.iter().map(|(term, weight)| (term.to_string(), *weight)).collect();
-        let file = File { format: FORMAT.to_owned(), version: VERSION, about: self.about.clone(), weights };
+        let weights = self
+            .terms
+            .iter()
+            .map(|(term, weight)| (term.to_string(), *weight))
+            .collect();
+        let file = File {
+            format: FORMAT.to_owned(),
+            version: VERSION,
+            about: self.about.clone(),
+            weights,
+        };
         serde_json::to_string_pretty(&file).expect("its keys are strings") + "\n"
     }
 
     /// The features that it reads, ascending.
     pub fn features(&self) -> Vec<usize> {
         let weighted = self.terms.iter().filter(|(_, weight)| *weight != 0.0);
-        let used: std::collections::BTreeSet<usize> = weighted.flat_map(|(term, _)| term.features()).copied().collect();
+        let used: std::collections::BTreeSet<usize> = weighted
+            .flat_map(|(term, _)| term.features())
+            .copied()
+            .collect();
         used.into_iter().collect()
     }
 
     /// The same, less the terms that read these kinds of evidence.
     pub fn without(mut self, kinds: &[Kind]) -> Self {
-        let is_left_out = |feature: &usize| KINDS[*feature].is_some_and(|kind| kinds.contains(&kind));
-        self.terms.retain(|(term, _)| !term.features().iter().any(is_left_out));
+        let is_left_out =
+            |feature: &usize| KINDS[*feature].is_some_and(|kind| kinds.contains(&kind));
+        self.terms
+            .retain(|(term, _)| !term.features().iter().any(is_left_out));
         self
     }
 
     pub fn scores(&self, table: &Table) -> Vec<f64> {
         let mut sums = vec![0.0; table.elements.len()];
         for (term, weight) in self.terms.iter().filter(|(_, weight)| *weight != 0.0) {
-            sums.iter_mut().zip(column(term, table)).for_each(|(sum, value)| *sum += weight * value);
+            sums.iter_mut()
+                .zip(column(term, table))
+                .for_each(|(sum, value)| *sum += weight * value);
         }
         let sums: Vec<f64> = sums.into_iter().map(round).collect();
         let highest = sums.iter().copied().fold(f64::MIN, f64::max);
         let total: f64 = sums.iter().map(|sum| (sum - highest).exp()).sum();
-        sums.iter().map(|sum| (sum - highest).exp() / total).collect()
+        sums.iter()
+            .map(|sum| (sum - highest).exp() / total)
+            .collect()
     }
 }
 
 /// A term's value in each row. A formula over the counts alone grows with the suite, so it is scaled to run from 0 to
 /// 1 over the table.
 pub fn column(term: &Formula, table: &Table) -> Vec<f64> {
-    let rows = (0..table.elements.len()).map(|row| term.tree().evaluate(table.counts[row], table.row(row)));
+    let rows = (0..table.elements.len())
+        .map(|row| term.tree().evaluate(table.counts[row], table.row(row)));
     if !term.features().is_empty() {
-        return rows.map(|value| value.clamp(-MAX_VALUE, MAX_VALUE)).collect();
+        return rows
+            .map(|value| value.clamp(-MAX_VALUE, MAX_VALUE))
+            .collect();
     }
     let values: Vec<f64> = rows.map(round).collect();
     let finite = values.iter().filter(|value| value.abs() < f64::MAX);
-    let (low, high) = finite.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+    let (low, high) = finite.fold((f64::MAX, f64::MIN), |(low, high), &value| {
+        (low.min(value), high.max(value))
+    });
     let scaled = |value: f64| match value {
         f64::MAX => 1.0,
         _ if low < high => ((value - low) / (high - low)).max(0.0),
@@ -138,7 +173,10 @@ mod tests {
     #[test]
     fn a_formula_over_counts_is_scaled_and_infinity_is_its_top() {
         let mut table = Table::default();
-        (table.elements, table.counts) = (vec![0, 1, 2, 3], [0, 1, 2, 4].map(|ep| Counts::new(2, ep, 2, 9)).to_vec());
+        (table.elements, table.counts) = (
+            vec![0, 1, 2, 3],
+            [0, 1, 2, 4].map(|ep| Counts::new(2, ep, 2, 9)).to_vec(),
+        );
         let column = |text| column(&Formula::parse(text, NAMES).unwrap(), &table);
         assert_eq!(column("DStar2"), [1.0, 1.0, 1.0 / 3.0, 0.0]);
         assert_eq!(column("ef"), [0.0; 4]);

@@ -16,7 +16,12 @@ pub struct Edit {
 
 impl Edit {
     pub fn apply(&self, source: &str) -> String {
-        [&source[..self.range.start], &self.text, &source[self.range.end..]].concat()
+        [
+            &source[..self.range.start],
+            &self.text,
+            &source[self.range.end..],
+        ]
+        .concat()
     }
 }
 

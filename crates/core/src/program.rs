@@ -97,12 +97,17 @@ impl Program {
     }
 
     pub fn file_named(&self, path: &str) -> Option<FileId> {
-        self.files.iter().position(|file| file.path == path).map(|id| id as FileId)
+        self.files
+            .iter()
+            .position(|file| file.path == path)
+            .map(|id| id as FileId)
     }
 
     pub fn elements_of(&self, file: FileId) -> Range<ElementId> {
         let start = self.elements.partition_point(|element| element.file < file);
-        let end = self.elements.partition_point(|element| element.file <= file);
+        let end = self
+            .elements
+            .partition_point(|element| element.file <= file);
         start as ElementId..end as ElementId
     }
 
@@ -121,8 +126,15 @@ impl Program {
     /// A statement as a frame of a trace.
     pub fn frame(&self, id: ElementId) -> crate::Frame {
         let element = self.element(id);
-        let function = element.function.map(|id| self.function(id).name.clone()).unwrap_or_default();
-        crate::Frame { file: self.file(element.file).path.clone(), line: element.line, function }
+        let function = element
+            .function
+            .map(|id| self.function(id).name.clone())
+            .unwrap_or_default();
+        crate::Frame {
+            file: self.file(element.file).path.clone(),
+            line: element.line,
+            function,
+        }
     }
 
     /// `FILE:LINE`, as editors open it.

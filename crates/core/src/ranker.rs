@@ -25,8 +25,10 @@ impl Ranker {
         let name = text.trim().to_ascii_lowercase();
         match name.as_str() {
             "muse" | "metallaxis" => Formula::parse(&name, NAMES).map(Self::Formula),
-            _ => Model::named(text)
-                .map_or_else(|| Formula::parse(text, NAMES).map(Self::Formula), |model| Ok(Self::Model(model))),
+            _ => Model::named(text).map_or_else(
+                || Formula::parse(text, NAMES).map(Self::Formula),
+                |model| Ok(Self::Model(model)),
+            ),
         }
     }
 
@@ -40,7 +42,10 @@ impl Ranker {
 
     /// The evidence that it reads. A model ranks without what is absent; a formula can't.
     pub fn kinds(&self) -> BTreeSet<Kind> {
-        self.features().into_iter().filter_map(|feature| KINDS[feature]).collect()
+        self.features()
+            .into_iter()
+            .filter_map(|feature| KINDS[feature])
+            .collect()
     }
 
     /// MUSE and Metallaxis are defined over all mutants and all tests that execute them.
@@ -60,9 +65,9 @@ impl Ranker {
     /// One finite score for each row.
     pub fn scores(&self, table: &Table) -> Vec<f64> {
         match self {
-            Self::Formula(formula) => {
-                (0..table.elements.len()).map(|row| formula.score(table.counts[row], table.row(row))).collect()
-            }
+            Self::Formula(formula) => (0..table.elements.len())
+                .map(|row| formula.score(table.counts[row], table.row(row)))
+                .collect(),
             Self::Model(model) => model.scores(table),
         }
     }

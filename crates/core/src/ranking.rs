@@ -70,7 +70,14 @@ impl Tables {
         let (basis, failing) = (Basis::new(run), run.failing());
         let groups = group::groups(&basis, &failing);
         let build = |tests: &Vec<TestIndex>| Table::build(&basis, tests, wanted);
-        Self { all: build(&failing), split: groups.iter().filter(|_| groups.len() > 1).map(build).collect() }
+        Self {
+            all: build(&failing),
+            split: groups
+                .iter()
+                .filter(|_| groups.len() > 1)
+                .map(build)
+                .collect(),
+        }
     }
 
     /// The final score of each row of `all`.
@@ -80,7 +87,11 @@ impl Tables {
         if matches!(ranker, Ranker::Model(_)) && !self.split.is_empty() {
             scores.iter_mut().for_each(|score| *score /= 2.0);
             for group in &self.split {
-                let rows = group.elements.iter().filter_map(|&id| self.all.row_of(id)).zip(ranker.scores(group));
+                let rows = group
+                    .elements
+                    .iter()
+                    .filter_map(|&id| self.all.row_of(id))
+                    .zip(ranker.scores(group));
                 rows.for_each(|(row, score)| scores[row] += score / (2 * self.split.len()) as f64);
             }
         }
@@ -92,8 +103,14 @@ impl Ranking {
     pub fn new(run: &Run, ranker: &Ranker) -> Self {
         let tables = Tables::new(run, &ranker.features());
         let all = Ranked::new(tables.scores(ranker), tables.all, ranker);
-        let split = tables.split.into_iter().map(|table| Ranked::new(ranker.scores(&table), table, ranker));
-        Self { all, split: split.collect() }
+        let split = tables
+            .split
+            .into_iter()
+            .map(|table| Ranked::new(ranker.scores(&table), table, ranker));
+        Self {
+            all,
+            split: split.collect(),
+        }
     }
 
     /// That of the least certain group. A formula's scores are not chances, so it has none.
@@ -106,26 +123,46 @@ impl Ranking {
             (_, 0.5..) => Some(Confidence::Medium),
             _ => Some(Confidence::Low),
         };
-        self.groups().iter().filter_map(of_group).min().filter(|_| self.all.are_chances)
+        self.groups()
+            .iter()
+            .filter_map(of_group)
+            .min()
+            .filter(|_| self.all.are_chances)
     }
 
     /// What people are shown. A formula is defined over all failures at once.
     pub fn shown_groups(&self) -> &[Ranked] {
-        if self.all.are_chances { self.groups() } else { std::slice::from_ref(&self.all) }
+        if self.all.are_chances {
+            self.groups()
+        } else {
+            std::slice::from_ref(&self.all)
+        }
     }
 
     /// One for each likely cause, the one with the most failures first.
     pub fn groups(&self) -> &[Ranked] {
-        if self.split.is_empty() { std::slice::from_ref(&self.all) } else { &self.split }
+        if self.split.is_empty() {
+            std::slice::from_ref(&self.all)
+        } else {
+            &self.split
+        }
     }
 }
 
 impl Ranked {
     fn new(scores: Vec<f64>, table: Table, ranker: &Ranker) -> Self {
-        let line = |(row, score): (usize, f64)| Line { element: table.elements[row], row, score: round(score) };
+        let line = |(row, score): (usize, f64)| Line {
+            element: table.elements[row],
+            row,
+            score: round(score),
+        };
         let mut lines: Vec<Line> = scores.into_iter().enumerate().map(line).collect();
         lines.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Self { table, lines, are_chances: matches!(ranker, Ranker::Model(_)) }
+        Self {
+            table,
+            lines,
+            are_chances: matches!(ranker, Ranker::Model(_)),
+        }
     }
 
     /// One of its scores as people read it.
@@ -149,11 +186,13 @@ impl Ranked {
     fn best_of(&self, owner: impl Fn(&Line) -> Option<u32>) -> Vec<(u32, Line)> {
         let mut best = FxHashMap::default();
         for line in &self.lines {
-            let add = |best: &mut Line| best.score += if self.are_chances { line.score } else { 0.0 };
+            let add =
+                |best: &mut Line| best.score += if self.are_chances { line.score } else { 0.0 };
             owner(line).map(|owner| best.entry(owner).and_modify(add).or_insert(*line));
         }
         let mut best: Vec<(u32, Line)> = best.into_iter().collect();
-        best.iter_mut().for_each(|(_, line)| line.score = round(line.score));
+        best.iter_mut()
+            .for_each(|(_, line)| line.score = round(line.score));
         best.sort_by(|a, b| b.1.score.total_cmp(&a.1.score).then(a.0.cmp(&b.0)));
         best
     }
@@ -166,19 +205,42 @@ impl Ranked {
         for outcomes in &run.evidence.conditions {
             let condition = &outcomes.condition;
             for (outcome, tests) in [false, true].into_iter().zip(&outcomes.tests) {
-                let ef = tests.iter().filter(|test| self.table.failing.contains(test)).count() as u32;
-                let ep = tests.iter().filter(|&&test| run.test(test).verdict.passes()).count() as u32;
-                if ef > 0 && if branches { condition.decides } else { condition.atomic } {
+                let ef = tests
+                    .iter()
+                    .filter(|test| self.table.failing.contains(test))
+                    .count() as u32;
+                let ep = tests
+                    .iter()
+                    .filter(|&&test| run.test(test).verdict.passes())
+                    .count() as u32;
+                if ef > 0
+                    && if branches {
+                        condition.decides
+                    } else {
+                        condition.atomic
+                    }
+                {
                     let counts = Counts::new(ef, ep, failing, passing);
                     let score = match ranker {
-                        Ranker::Formula(formula) if formula.features().is_empty() => formula.score(counts, &[]),
+                        Ranker::Formula(formula) if formula.features().is_empty() => {
+                            formula.score(counts, &[])
+                        }
                         _ => round(counts.ochiai()),
                     };
-                    ways.push(Way { condition, outcome, counts, score });
+                    ways.push(Way {
+                        condition,
+                        outcome,
+                        counts,
+                        score,
+                    });
                 }
             }
         }
-        ways.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.condition.element.cmp(&b.condition.element)));
+        ways.sort_by(|a, b| {
+            b.score
+                .total_cmp(&a.score)
+                .then(a.condition.element.cmp(&b.condition.element))
+        });
         ways
     }
 }

@@ -44,7 +44,10 @@ pub struct Warning {
 
 impl Warning {
     pub fn new(kind: &str, text: impl Into<String>) -> Self {
-        Self { kind: kind.to_owned(), text: text.into() }
+        Self {
+            kind: kind.to_owned(),
+            text: text.into(),
+        }
     }
 }
 
@@ -54,37 +57,54 @@ impl Run {
     }
 
     pub fn failing(&self) -> Vec<TestIndex> {
-        (0..self.tests.len() as TestIndex).filter(|&index| self.test(index).verdict.fails()).collect()
+        (0..self.tests.len() as TestIndex)
+            .filter(|&index| self.test(index).verdict.fails())
+            .collect()
     }
 
     pub fn passing(&self) -> Vec<TestIndex> {
-        (0..self.tests.len() as TestIndex).filter(|&index| self.test(index).verdict.passes()).collect()
+        (0..self.tests.len() as TestIndex)
+            .filter(|&index| self.test(index).verdict.passes())
+            .collect()
     }
 
     pub fn count(&self, is_wanted: impl Fn(Verdict) -> bool) -> usize {
-        self.tests.iter().filter(|test| is_wanted(test.verdict)).count()
+        self.tests
+            .iter()
+            .filter(|test| is_wanted(test.verdict))
+            .count()
     }
 
     /// Leaves the files that `is_wanted` refuses out of every ranking.
     pub fn narrow(&mut self, is_wanted: impl Fn(&str) -> bool) {
         let mut unwanted = RoaringBitmap::new();
-        for (id, _) in (0..).zip(&self.program.files).filter(|(_, file)| !is_wanted(&file.path)) {
+        for (id, _) in (0..)
+            .zip(&self.program.files)
+            .filter(|(_, file)| !is_wanted(&file.path))
+        {
             unwanted.insert_range(self.program.elements_of(id));
         }
         if !unwanted.is_empty() {
-            self.tests.iter_mut().for_each(|test| test.covered -= &unwanted);
+            self.tests
+                .iter_mut()
+                .for_each(|test| test.covered -= &unwanted);
         }
     }
 
     /// For each element, how many of `tests` execute it.
     pub fn tally(&self, tests: &[TestIndex]) -> Vec<u32> {
-        tally(self.program.elements.len(), tests.iter().map(|&index| &self.test(index).covered))
+        tally(
+            self.program.elements.len(),
+            tests.iter().map(|&index| &self.test(index).covered),
+        )
     }
 
     /// Each element's counts over all failing and passing tests.
     pub fn counts(&self) -> Vec<Counts> {
         let (failing, passing) = (self.failing(), self.passing());
         let pairs = self.tally(&failing).into_iter().zip(self.tally(&passing));
-        pairs.map(|(ef, ep)| Counts::new(ef, ep, failing.len() as u32, passing.len() as u32)).collect()
+        pairs
+            .map(|(ef, ep)| Counts::new(ef, ep, failing.len() as u32, passing.len() as u32))
+            .collect()
     }
 }

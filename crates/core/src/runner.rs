@@ -24,7 +24,12 @@ pub trait Runner {
     fn name(&self) -> &'static str;
 
     /// Runs the user's command and records what each test executes.
-    fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey>;
+    fn survey(
+        &mut self,
+        program: &Program,
+        scope: &Scope,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Survey>;
 
     /// Runs surveyed tests again, one after another, unchanged and unobserved. Gives one outcome for each.
     fn repeat(&mut self, program: &Program, tests: &[&Test]) -> Result<Vec<Outcome>>;
@@ -36,11 +41,21 @@ pub trait Runner {
 
     /// How much one plan should hold. Where a plan is compiled, everything in it costs time, used or not.
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 16, mutants: 400, builds: 4, headers: &[] }
+        Capacity {
+            functions: 16,
+            mutants: 400,
+            builds: 4,
+            headers: &[],
+        }
     }
 
     /// Builds a plan once, after a survey. The worker need only be able to run `tests`.
-    fn prepare<'a>(&'a mut self, program: &'a Program, plan: &Plan, tests: &[&Test]) -> Result<Box<dyn Worker + 'a>>;
+    fn prepare<'a>(
+        &'a mut self,
+        program: &'a Program,
+        plan: &Plan,
+        tests: &[&Test],
+    ) -> Result<Box<dyn Worker + 'a>>;
 
     /// Runs some tests on another version of the project, in a scratch copy, after a survey.
     fn visit(&mut self, visit: &Visit) -> Result<Vec<Test>>;
@@ -129,7 +144,8 @@ pub struct Scope {
 impl Scope {
     /// How long a test may run, given the slowest that has ended by itself so far.
     pub fn limit(&self, slowest: Duration) -> Duration {
-        self.timeout.unwrap_or(Duration::from_secs(30).max(slowest * 10))
+        self.timeout
+            .unwrap_or(Duration::from_secs(30).max(slowest * 10))
     }
 }
 
@@ -137,15 +153,25 @@ impl Scope {
 pub fn names(name: &str, id: &str) -> bool {
     id.match_indices(name).any(|(start, _)| {
         let (before, after) = (&id[..start], &id[start + name.len()..]);
-        (before.is_empty() || ["::", "#", ".", " > "].iter().any(|joint| before.ends_with(joint)))
-            && (after.is_empty() || ["::", "[", "#", "/", " > "].iter().any(|joint| after.starts_with(joint)))
+        (before.is_empty()
+            || ["::", "#", ".", " > "]
+                .iter()
+                .any(|joint| before.ends_with(joint)))
+            && (after.is_empty()
+                || ["::", "[", "#", "/", " > "]
+                    .iter()
+                    .any(|joint| after.starts_with(joint)))
     })
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
     Building,
-    Testing { done: usize, total: usize, failed: usize },
+    Testing {
+        done: usize,
+        total: usize,
+        failed: usize,
+    },
 }
 
 #[derive(Debug, Default)]

@@ -35,7 +35,12 @@ impl Shard {
 
     /// Mutants are dealt out in turn, since neighbours cost about the same.
     pub fn part(self, mutants: &[Mutant]) -> Vec<Mutant> {
-        mutants.iter().skip(self.number as usize - 1).step_by(self.of as usize).cloned().collect()
+        mutants
+            .iter()
+            .skip(self.number as usize - 1)
+            .step_by(self.of as usize)
+            .cloned()
+            .collect()
     }
 }
 
@@ -43,10 +48,16 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(k, n)| k.trim().parse().ok().zip(n.trim().parse().ok()));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(k, n)| k.trim().parse().ok().zip(n.trim().parse().ok()));
         match numbers {
-            Some((number, of)) if (1..=of).contains(&number) && of <= MAX_SHARDS => Ok(Self { number, of }),
-            _ => Err(format!("expected K/N, such as 2/4, with K from 1 to N and N at most {MAX_SHARDS}")),
+            Some((number, of)) if (1..=of).contains(&number) && of <= MAX_SHARDS => {
+                Ok(Self { number, of })
+            }
+            _ => Err(format!(
+                "expected K/N, such as 2/4, with K from 1 to N and N at most {MAX_SHARDS}"
+            )),
         }
     }
 }
@@ -68,16 +79,29 @@ pub struct Merger {
 impl Merger {
     pub fn new(name: &str, mut run: Run) -> Result<Self, String> {
         let (plan, shard) = take_plan(name, &mut run)?;
-        Ok(Self { run, plan, of: shard.of, names: BTreeMap::from([(shard.number, name.to_owned())]) })
+        Ok(Self {
+            run,
+            plan,
+            of: shard.of,
+            names: BTreeMap::from([(shard.number, name.to_owned())]),
+        })
     }
 
     pub fn add(&mut self, name: &str, mut part: Run) -> Result<(), String> {
         let (plan, shard) = take_plan(name, &mut part)?;
-        let verdicts = |run: &Run| Vec::from_iter(run.tests.iter().map(|test| (test.id.clone(), test.verdict)));
+        let verdicts = |run: &Run| {
+            Vec::from_iter(run.tests.iter().map(|test| (test.id.clone(), test.verdict)))
+        };
         let differences = [
             (part.program != self.run.program, "source"),
-            (verdicts(&part) != verdicts(&self.run), "list of tests and verdicts"),
-            ((&plan.mutants, plan.every_test) != (&self.plan.mutants, self.plan.every_test), "plan of mutants"),
+            (
+                verdicts(&part) != verdicts(&self.run),
+                "list of tests and verdicts",
+            ),
+            (
+                (&plan.mutants, plan.every_test) != (&self.plan.mutants, self.plan.every_test),
+                "plan of mutants",
+            ),
             (shard.of != self.of, "number of shards"),
         ];
         if let Some((_, what)) = differences.into_iter().find(|(differs, _)| *differs) {
@@ -88,11 +112,14 @@ impl Merger {
             ));
         }
         if let Some(earlier) = self.names.insert(shard.number, name.to_owned()) {
-            return Err(format!("shard {shard} is given twice, as {earlier} and as {name}; leave one out"));
+            return Err(format!(
+                "shard {shard} is given twice, as {earlier} and as {name}; leave one out"
+            ));
         }
         let run = &mut self.run;
         run.evidence.mutants.extend(part.evidence.mutants);
-        part.warnings.retain(|warning| !run.warnings.contains(warning));
+        part.warnings
+            .retain(|warning| !run.warnings.contains(warning));
         run.warnings.extend(part.warnings);
         run.about.cut_short |= part.about.cut_short;
         run.about.evidence_seconds = run.about.evidence_seconds.max(part.about.evidence_seconds);
@@ -100,29 +127,52 @@ impl Merger {
     }
 
     pub fn finish(self) -> Result<Run, String> {
-        let Self { mut run, plan, of, names } = self;
-        let missing = (1..=of).filter(|number| !names.contains_key(number)).map(|number| Shard { number, of });
+        let Self {
+            mut run,
+            plan,
+            of,
+            names,
+        } = self;
+        let missing = (1..=of)
+            .filter(|number| !names.contains_key(number))
+            .map(|number| Shard { number, of });
         let missing = Vec::from_iter(missing.map(|shard| shard.to_string()));
         if let Some(first) = missing.first() {
             let listed = missing[..missing.len().min(20)].join(", ");
-            let verb = if missing.len() == 1 { "shard is" } else { "shards are" };
+            let verb = if missing.len() == 1 {
+                "shard is"
+            } else {
+                "shards are"
+            };
             return Err(format!(
                 "{} {verb} missing: {listed}; `faultloc run --shard {first}` makes one",
                 missing.len()
             ));
         }
-        let places: FxHashMap<_, usize> = plan.mutants.iter().map(|it| (it.element, &it.edit)).zip(0..).collect();
-        run.evidence.mutants.sort_by_cached_key(|it| places.get(&(it.mutant.element, &it.mutant.edit)).copied());
+        let places: FxHashMap<_, usize> = plan
+            .mutants
+            .iter()
+            .map(|it| (it.element, &it.edit))
+            .zip(0..)
+            .collect();
+        run.evidence
+            .mutants
+            .sort_by_cached_key(|it| places.get(&(it.mutant.element, &it.mutant.edit)).copied());
         Ok(run)
     }
 }
 
 fn take_plan(name: &str, run: &mut Run) -> Result<(Planned, Shard), String> {
     let plan = run.evidence.plan.take().unwrap_or_default();
-    let shard = plan.shard.ok_or_else(|| format!("{name} is not a shard; `faultloc run --shard K/N` makes those"))?;
+    let shard = plan
+        .shard
+        .ok_or_else(|| format!("{name} is not a shard; `faultloc run --shard K/N` makes those"))?;
     run.warnings.retain(|warning| warning.kind != UNFINISHED);
     if run.about.cut_short {
-        run.warnings.push(Warning::new("shard-cut-short", format!("shard {shard} was cut short")));
+        run.warnings.push(Warning::new(
+            "shard-cut-short",
+            format!("shard {shard} was cut short"),
+        ));
     }
     Ok((plan, shard))
 }

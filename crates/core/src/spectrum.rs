@@ -4,7 +4,9 @@ use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
 /// `ef` and `ep` count the failing and passing tests that execute an element, `nf` and `np` those that don't.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Counts {
     pub ef: u32,
     pub ep: u32,
@@ -14,7 +16,12 @@ pub struct Counts {
 
 impl Counts {
     pub fn new(ef: u32, ep: u32, failing: u32, passing: u32) -> Self {
-        Self { ef, ep, nf: failing - ef, np: passing - ep }
+        Self {
+            ef,
+            ep,
+            nf: failing - ef,
+            np: passing - ep,
+        }
     }
 
     pub fn failing(self) -> u32 {

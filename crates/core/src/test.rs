@@ -83,7 +83,12 @@ impl Failure {
     /// The same kind of error at the same place. The rest of a message may hold addresses, times and paths.
     pub fn is_like(&self, other: &Self) -> bool {
         let kind = |failure: &Self| {
-            failure.message.split([':', '\n']).next().unwrap_or_default().replace(char::is_numeric, "")
+            failure
+                .message
+                .split([':', '\n'])
+                .next()
+                .unwrap_or_default()
+                .replace(char::is_numeric, "")
         };
         let is_same_place = match (&self.frames[..], &other.frames[..]) {
             ([], _) | (_, []) => true,

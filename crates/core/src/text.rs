@@ -14,13 +14,22 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(program: &'a Program) -> Self {
-        Self { program, files: vec![OnceCell::new(); program.files.len()] }
+        Self {
+            program,
+            files: vec![OnceCell::new(); program.files.len()],
+        }
     }
 
     /// Empty if the file's text is not known.
     pub fn of_file(&self, file: FileId) -> &[&'a str] {
-        self.files[file as usize]
-            .get_or_init(|| self.program.file(file).text.iter().flat_map(|text| text.lines()).collect())
+        self.files[file as usize].get_or_init(|| {
+            self.program
+                .file(file)
+                .text
+                .iter()
+                .flat_map(|text| text.lines())
+                .collect()
+        })
     }
 
     /// The lines that a statement spans.
@@ -33,7 +42,8 @@ impl<'a> Lines<'a> {
 }
 
 pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.starts_with(|c: char| !c.is_numeric()))
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with(|c: char| !c.is_numeric()))
 }
 
 /// The parts of the identifiers, in lower case and without a plural's `s`: `getFileNames` gives get, file, name.
@@ -43,11 +53,15 @@ pub fn words(text: &str) -> Vec<String> {
         let letters: Vec<char> = run.chars().collect();
         let starts = |at: usize| {
             letters[at].is_uppercase()
-                && (letters[at - 1].is_lowercase() || letters.get(at + 1).is_some_and(|next| next.is_lowercase()))
+                && (letters[at - 1].is_lowercase()
+                    || letters.get(at + 1).is_some_and(|next| next.is_lowercase()))
         };
         let mut start = 0;
         for end in (1..=letters.len()).filter(|&at| at == letters.len() || starts(at)) {
-            let mut word: String = letters[start..end].iter().flat_map(|letter| letter.to_lowercase()).collect();
+            let mut word: String = letters[start..end]
+                .iter()
+                .flat_map(|letter| letter.to_lowercase())
+                .collect();
             if word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") {
                 word.pop();
             }
@@ -63,7 +77,12 @@ pub fn words(text: &str) -> Vec<String> {
 /// The characters of `text` that are left when what it shares with `other` at both ends is taken away.
 pub fn difference(text: &[char], other: &[char]) -> Range<usize> {
     let start = text.iter().zip(other).take_while(|(a, b)| a == b).count();
-    let shared_end = text[start..].iter().rev().zip(other[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let shared_end = text[start..]
+        .iter()
+        .rev()
+        .zip(other[start..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
     start..text.len() - shared_end
 }
 
@@ -85,15 +104,32 @@ pub fn count(number: impl TryInto<usize>, noun: &str) -> String {
 /// Makes users' text safe to show: control characters other than newline and tab become visible escapes.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
     if !text.contains(steers) {
         return text.into();
     }
-    text.chars().map(|c| if steers(c) { c.escape_default().collect() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if steers(c) {
+                c.escape_default().collect()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// The package that Java source declares.
 pub fn java_package(source: &str) -> Option<&str> {
-    source.lines().find_map(|line| Some(line.trim().strip_prefix("package ")?.split(';').next()?.trim()))
+    source.lines().find_map(|line| {
+        Some(
+            line.trim()
+                .strip_prefix("package ")?
+                .split(';')
+                .next()?
+                .trim(),
+        )
+    })
 }

@@ -24,7 +24,11 @@ pub struct Trace {
 pub fn parse(text: &str) -> Vec<Trace> {
     let text = anstream::adapter::strip_str(text).to_string();
     let mut reader = Reader::default();
-    for line in text.split(['\n', '\r']).map(undecorated).filter(|line| !line.is_empty()) {
+    for line in text
+        .split(['\n', '\r'])
+        .map(undecorated)
+        .filter(|line| !line.is_empty())
+    {
         reader.read(line);
         reader.previous = line;
     }
@@ -34,7 +38,10 @@ pub fn parse(text: &str) -> Vec<Trace> {
 
 /// A line without its indentation and the marks of quoted mail, Markdown and exception groups.
 fn undecorated(line: &str) -> &str {
-    line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '>' | '|' | '`' | '\u{feff}')).trim_end()
+    line.trim_start_matches(|c: char| {
+        c.is_whitespace() || matches!(c, '>' | '|' | '`' | '\u{feff}')
+    })
+    .trim_end()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +86,9 @@ impl<'a> Reader<'a> {
                 self.message = self.message.or(error);
                 self.close();
             }
-        } else if let Some((style, frame)) = python::frame(line).or_else(|| formats::frame(line, self.previous)) {
+        } else if let Some((style, frame)) =
+            python::frame(line).or_else(|| formats::frame(line, self.previous))
+        {
             if line.starts_with("#0 ") && self.style.is_some() {
                 self.close();
             }
@@ -137,7 +146,8 @@ impl<'a> Reader<'a> {
     }
 
     fn close_unless(&mut self, style: Style) {
-        let origin_is_alone = self.origin.is_some() && !matches!(style, Style::Rust | Style::Native);
+        let origin_is_alone =
+            self.origin.is_some() && !matches!(style, Style::Rust | Style::Native);
         if origin_is_alone || self.style.is_some_and(|open| open != style) {
             self.close();
         }
@@ -149,7 +159,9 @@ impl<'a> Reader<'a> {
             frames.reverse();
         }
         if let Some(origin) = self.origin.take()
-            && !frames.iter().any(|frame| frame.line == origin.line && frame.file.ends_with(&origin.file))
+            && !frames
+                .iter()
+                .any(|frame| frame.line == origin.line && frame.file.ends_with(&origin.file))
         {
             frames.insert(0, origin);
         }
@@ -161,17 +173,26 @@ impl<'a> Reader<'a> {
 }
 
 fn frame(file: &str, line: u32, function: &str) -> Frame {
-    Frame { file: file.to_owned(), line, function: function.to_owned() }
+    Frame {
+        file: file.to_owned(),
+        line,
+        function: function.to_owned(),
+    }
 }
 
 /// The number that a text starts with, and the rest.
 fn number(text: &str) -> Option<(u32, &str)> {
-    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, rest) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
     Some((digits.parse().ok()?, rest))
 }
 
 /// Whether a text is a name, which may have dots in it.
 fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.' | '$'))
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '.' | '$'))
 }

@@ -31,8 +31,16 @@ impl Budget {
         let trials = (BASE_TRIALS + TRIALS_PER_TEST * run.tests.len() as u64).min(MOST_TRIALS);
         let backstop = Duration::from_secs_f64(15.0 + 5.0 * run.about.survey_seconds).min(LONGEST);
         let by_default = time.is_none() && !whole;
-        let (work, time) = (by_default.then_some(trials * TRIAL), time.or(by_default.then_some(backstop)));
-        Self { work, spent: AtomicU64::new(0), start: Instant::now(), time }
+        let (work, time) = (
+            by_default.then_some(trials * TRIAL),
+            time.or(by_default.then_some(backstop)),
+        );
+        Self {
+            work,
+            spent: AtomicU64::new(0),
+            start: Instant::now(),
+            time,
+        }
     }
 
     /// Whether it is the default, and neither the user's time nor work that must be whole.
@@ -46,7 +54,9 @@ impl Budget {
 
     /// The share of the work that has been spent. It is 0 where work is not counted.
     pub fn share_spent(&self) -> f64 {
-        self.work.map_or(0.0, |work| self.spent.load(Ordering::Relaxed) as f64 / work as f64)
+        self.work.map_or(0.0, |work| {
+            self.spent.load(Ordering::Relaxed) as f64 / work as f64
+        })
     }
 
     pub fn is_out_of_time(&self) -> bool {
@@ -54,6 +64,8 @@ impl Budget {
     }
 
     pub fn time_left(&self) -> Duration {
-        self.time.map_or(Duration::MAX, |time| time.saturating_sub(self.start.elapsed()))
+        self.time.map_or(Duration::MAX, |time| {
+            time.saturating_sub(self.start.elapsed())
+        })
     }
 }

@@ -13,8 +13,11 @@ const QUICK: Duration = Duration::from_millis(250);
 
 pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
     // A second hang would cost as much as the first.
-    let mut failing: Vec<TestIndex> =
-        run.failing().into_iter().filter(|&it| run.test(it).verdict != Verdict::TimedOut).collect();
+    let mut failing: Vec<TestIndex> = run
+        .failing()
+        .into_iter()
+        .filter(|&it| run.test(it).verdict != Verdict::TimedOut)
+        .collect();
     failing.truncate(MOST_REPEATED);
     let mut unsteady = passing_among(runner, run, &failing)?;
     failing.retain(|test| !unsteady.contains(test) && run.test(*test).duration < QUICK);
@@ -24,8 +27,9 @@ pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
     let mut dependent = passing_among(runner, run, &unsteady)?;
     dependent = passing_among(runner, run, &dependent)?;
     if let Some(&last) = dependent.last() {
-        let before: Vec<TestIndex> =
-            (0..=last).filter(|&it| matches!(run.test(it).verdict, Verdict::Passed | Verdict::Failed)).collect();
+        let before: Vec<TestIndex> = (0..=last)
+            .filter(|&it| matches!(run.test(it).verdict, Verdict::Passed | Verdict::Failed))
+            .collect();
         let passed = passing_among(runner, run, &before)?;
         dependent.retain(|test| !passed.contains(test));
     }
@@ -37,15 +41,23 @@ pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
             "{} passes alone, and fails after the tests before it; the cause may be in one of those",
             run.test(test).id
         );
-        run.warnings.push(Warning::new("order-dependent-test", text));
+        run.warnings
+            .push(Warning::new("order-dependent-test", text));
     }
     for &test in &unsteady {
         let test = &mut run.tests[test as usize];
         test.verdict = Verdict::Flaky;
-        let text = format!("{} failed, then passed when repeated without probes; it is left out", test.id);
+        let text = format!(
+            "{} failed, then passed when repeated without probes; it is left out",
+            test.id
+        );
         run.warnings.push(Warning::new("flaky-test", text));
     }
-    let hung = run.tests.iter().filter(|test| test.verdict == Verdict::TimedOut).count();
+    let hung = run
+        .tests
+        .iter()
+        .filter(|test| test.verdict == Verdict::TimedOut)
+        .count();
     if hung > 0 {
         let text = format!(
             "{} ran out of time, which counts as failing; --timeout gives each test longer",
@@ -56,10 +68,25 @@ pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-fn passing_among(runner: &mut dyn Runner, run: &Run, tests: &[TestIndex]) -> Result<Vec<TestIndex>> {
+fn passing_among(
+    runner: &mut dyn Runner,
+    run: &Run,
+    tests: &[TestIndex],
+) -> Result<Vec<TestIndex>> {
     if tests.is_empty() {
         return Ok(Vec::new());
     }
-    let outcomes = runner.repeat(&run.program, &tests.iter().map(|&test| run.test(test)).collect::<Vec<&Test>>())?;
-    Ok(tests.iter().zip(outcomes).filter(|(_, outcome)| outcome.verdict.passes()).map(|(test, _)| *test).collect())
+    let outcomes = runner.repeat(
+        &run.program,
+        &tests
+            .iter()
+            .map(|&test| run.test(test))
+            .collect::<Vec<&Test>>(),
+    )?;
+    Ok(tests
+        .iter()
+        .zip(outcomes)
+        .filter(|(_, outcome)| outcome.verdict.passes())
+        .map(|(test, _)| *test)
+        .collect())
 }

@@ -15,11 +15,20 @@ use crate::trials::{Controls, Trials};
 use crate::{Request, plan};
 
 /// The evidence that needs it.
-pub const DEEP: [Kind; 5] = [Kind::Order, Kind::Values, Kind::Conditions, Kind::Switching, Kind::Mutants];
+pub const DEEP: [Kind; 5] = [
+    Kind::Order,
+    Kind::Values,
+    Kind::Conditions,
+    Kind::Switching,
+    Kind::Mutants,
+];
 
 /// Adds to the run's evidence. What can't be had becomes a warning, and an interrupt keeps what was found until then.
 pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
-    let kinds: BTreeSet<Kind> = DEEP.into_iter().filter(|kind| request.kinds.contains(kind)).collect();
+    let kinds: BTreeSet<Kind> = DEEP
+        .into_iter()
+        .filter(|kind| request.kinds.contains(kind))
+        .collect();
     if kinds.is_empty() || !runner.is_deep() {
         return;
     }
@@ -78,10 +87,17 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn carry_out(&mut self, runner: &mut dyn Runner) -> Result<()> {
-        let needed = self.run.failing().into_iter().chain(self.passing.iter().copied());
+        let needed = self
+            .run
+            .failing()
+            .into_iter()
+            .chain(self.passing.iter().copied());
         let needed: Vec<&Test> = needed.map(|test| &self.tests[test as usize]).collect();
-        let isolations =
-            if self.request.unconfined { &[Isolation::Unconfined][..] } else { &[Isolation::InPlace, Isolation::Copy] };
+        let isolations = if self.request.unconfined {
+            &[Isolation::Unconfined][..]
+        } else {
+            &[Isolation::InPlace, Isolation::Copy]
+        };
         for &isolation in isolations {
             (self.request.progress)("Preparing the suspects".to_owned());
             let is_last = isolation != Isolation::InPlace;
@@ -89,18 +105,45 @@ impl Pass<'_> {
             let builds = runner.capacity().builds;
             let worker = runner.prepare(self.program, &self.plan, &needed)?;
             let (controls, budget) = (&self.controls, &self.budget);
-            let trials = Trials { worker: &*worker, tests: self.tests, controls, budget };
-            let sound = match self.followed.iter().map(|group| trials.sound(group)).collect::<Result<Vec<_>>>() {
+            let trials = Trials {
+                worker: &*worker,
+                tests: self.tests,
+                controls,
+                budget,
+            };
+            let sound = match self
+                .followed
+                .iter()
+                .map(|group| trials.sound(group))
+                .collect::<Result<Vec<_>>>()
+            {
                 Err(Error::CannotRun(_) | Error::Rejected(..)) if !is_last => continue,
                 other => other?,
             };
             // In place, tests can't write beside their code; a copy is the second try.
-            if budget.is_out_of_time() || !sound.iter().any(Vec::is_empty) || (is_last && !sound.concat().is_empty()) {
+            if budget.is_out_of_time()
+                || !sound.iter().any(Vec::is_empty)
+                || (is_last && !sound.concat().is_empty())
+            {
                 self.followed = sound;
                 // Confined tests in one place share nothing that they could write to.
-                let jobs = if isolation == Isolation::InPlace || self.request.parallel { self.request.jobs } else { 1 };
-                let audience = Audience { tests: self.tests, failing: &self.followed, passing: &self.passing };
-                let mut steps = Steps { run: self.run, request: self.request, plan: &self.plan, audience, jobs };
+                let jobs = if isolation == Isolation::InPlace || self.request.parallel {
+                    self.request.jobs
+                } else {
+                    1
+                };
+                let audience = Audience {
+                    tests: self.tests,
+                    failing: &self.followed,
+                    passing: &self.passing,
+                };
+                let mut steps = Steps {
+                    run: self.run,
+                    request: self.request,
+                    plan: &self.plan,
+                    audience,
+                    jobs,
+                };
                 steps.run.evidence.collected.extend(&self.kinds);
                 steps.watch(trials, &self.kinds)?;
                 let mut left = match self.request.shard {

@@ -26,7 +26,12 @@ pub struct Observer<'a> {
 
 impl<'a> Observer<'a> {
     pub fn new(sites: &'a [Site], evidence: &'a mut Evidence) -> Self {
-        Self { sites, evidence, conditions: FxHashMap::default(), profiles: FxHashMap::default() }
+        Self {
+            sites,
+            evidence,
+            conditions: FxHashMap::default(),
+            profiles: FxHashMap::default(),
+        }
     }
 
     pub fn passing(&mut self, test: TestIndex, events: &[Event]) {
@@ -41,7 +46,9 @@ impl<'a> Observer<'a> {
         let last = stretches.pop().unwrap_or_default();
         let mut in_checks: BTreeMap<ElementId, u32> = BTreeMap::new();
         for passed in &stretches {
-            self.latest_first(passed).into_iter().for_each(|id| *in_checks.entry(id).or_default() += 1);
+            self.latest_first(passed)
+                .into_iter()
+                .for_each(|id| *in_checks.entry(id).or_default() += 1);
             self.note_passing_values(passed);
         }
         self.note_outcomes(test, events);
@@ -62,7 +69,10 @@ impl<'a> Observer<'a> {
 
     fn latest_first(&self, events: &[Event]) -> Vec<ElementId> {
         let mut seen = FxHashSet::default();
-        let statements = events.iter().rev().filter_map(|event| statement(self.sites, event));
+        let statements = events
+            .iter()
+            .rev()
+            .filter_map(|event| statement(self.sites, event));
         statements.filter(|id| seen.insert(*id)).collect()
     }
 
@@ -70,12 +80,17 @@ impl<'a> Observer<'a> {
         let (mut moments, mut text) = (Vec::new(), 0);
         for event in events.iter().rev() {
             match (event, self.sites.get(site_of(event) as usize)) {
-                (Event::Condition { .. }, Some(Site::Condition(condition))) if condition.decides => {
+                (Event::Condition { .. }, Some(Site::Condition(condition)))
+                    if condition.decides =>
+                {
                     moments.push(Moment::Decided(condition.element));
                 }
                 (Event::Value(site, value), _) => {
                     text += value.text.as_ref().map_or(0, String::len);
-                    moments.extend(self.profile(*site).map(|profile| Moment::Saw(profile, value.clone())));
+                    moments.extend(
+                        self.profile(*site)
+                            .map(|profile| Moment::Saw(profile, value.clone())),
+                    );
                 }
                 _ => {}
             }
@@ -96,7 +111,10 @@ impl<'a> Observer<'a> {
             };
             let known = &mut self.evidence.conditions;
             let position = *self.conditions.entry(*site).or_insert_with(|| {
-                known.push(Outcomes { condition: condition.clone(), tests: Default::default() });
+                known.push(Outcomes {
+                    condition: condition.clone(),
+                    tests: Default::default(),
+                });
                 known.len() - 1
             });
             let tests = &mut known[position].tests[usize::from(*outcome)];
@@ -120,7 +138,9 @@ impl<'a> Observer<'a> {
     }
 
     fn profile(&mut self, site: SiteId) -> Option<usize> {
-        let Site::Value(observed) = self.sites.get(site as usize)? else { return None };
+        let Site::Value(observed) = self.sites.get(site as usize)? else {
+            return None;
+        };
         let known = &mut self.evidence.profiles;
         Some(*self.profiles.entry(site).or_insert_with(|| {
             known.push(Profile {
@@ -138,8 +158,11 @@ impl<'a> Observer<'a> {
         // The arguments of the call that is being entered. Their sites are numbered in a row.
         let mut arguments: Vec<(SiteId, &str, &Value)> = Vec::new();
         for event in events {
-            let Event::Value(site, value) = event else { continue };
-            let (Some(profile), Some(Site::Value(observed))) = (self.profile(*site), self.sites.get(*site as usize))
+            let Event::Value(site, value) = event else {
+                continue;
+            };
+            let (Some(profile), Some(Site::Value(observed))) =
+                (self.profile(*site), self.sites.get(*site as usize))
             else {
                 continue;
             };
@@ -154,7 +177,9 @@ impl<'a> Observer<'a> {
             }
             if observed.role == Role::Argument {
                 let earlier = arguments.iter().rev().take(COMPARED_ARGUMENTS);
-                facts.seen.extend(earlier.filter_map(|(_, name, other)| relation(value, other, name)));
+                facts
+                    .seen
+                    .extend(earlier.filter_map(|(_, name, other)| relation(value, other, name)));
                 arguments.push((*site, &observed.name, value));
             }
         }
@@ -179,8 +204,16 @@ fn checks<'e>(sites: &[Site], events: &'e [Event]) -> Vec<&'e [Event]> {
         }
     }
     let ends = starts.iter().copied().skip(1).chain([events.len()]);
-    let mut stretches: Vec<&[Event]> = starts.iter().zip(ends).map(|(&start, end)| &events[start..end]).collect();
-    stretches.retain(|stretch| stretch.iter().any(|event| statement(sites, event).is_some()));
+    let mut stretches: Vec<&[Event]> = starts
+        .iter()
+        .zip(ends)
+        .map(|(&start, end)| &events[start..end])
+        .collect();
+    stretches.retain(|stretch| {
+        stretch
+            .iter()
+            .any(|event| statement(sites, event).is_some())
+    });
     stretches
 }
 
@@ -210,17 +243,28 @@ fn note(facts: &mut Facts, value: &Value) {
         _ => None,
     };
     facts.seen.extend([kind].into_iter().chain(state));
-    value.number.into_iter().for_each(|number| widen(facts, number));
+    value
+        .number
+        .into_iter()
+        .for_each(|number| widen(facts, number));
 }
 
 fn widen(facts: &mut Facts, number: f64) {
-    facts.range = Some(facts.range.map_or((number, number), |(low, high)| (low.min(number), high.max(number))));
+    facts.range = Some(facts.range.map_or((number, number), |(low, high)| {
+        (low.min(number), high.max(number))
+    }));
 }
 
 fn relation(value: &Value, other: &Value, name: &str) -> Option<Fact> {
-    let equal_texts =
-        value.length.is_some() && value.kind == other.kind && value.text.is_some() && value.text == other.text;
-    let order = value.number.zip(other.number).map(|(a, b)| a.total_cmp(&b)).or(equal_texts.then_some(Ordering::Equal));
+    let equal_texts = value.length.is_some()
+        && value.kind == other.kind
+        && value.text.is_some()
+        && value.text == other.text;
+    let order = value
+        .number
+        .zip(other.number)
+        .map(|(a, b)| a.total_cmp(&b))
+        .or(equal_texts.then_some(Ordering::Equal));
     Some(match order? {
         Ordering::Less => Fact::Below(name.to_owned()),
         Ordering::Equal => Fact::Equals(name.to_owned()),

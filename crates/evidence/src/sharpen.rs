@@ -52,22 +52,39 @@ impl Sharpener<'_> {
     /// Adds the selected tests to the run. Gives the files that hold them, each with its name.
     pub fn sharpen(&self, runner: &mut dyn Runner, run: &mut Run) -> Result<Vec<(String, String)>> {
         let mut ranking = Ranking::new(run, self.guide);
-        let mut stage = Stage { runner, run, terms: self.terms };
+        let mut stage = Stage {
+            runner,
+            run,
+            terms: self.terms,
+        };
         let (tried, candidates, tests) = match (self.given, self.good) {
             ([], Some(good)) => self.generate(&mut stage, &ranking, good)?,
-            _ => stage.adopt(self.given, self.good).map(|(tried, tests)| (tried, Vec::new(), tests))?,
+            _ => stage
+                .adopt(self.given, self.good)
+                .map(|(tried, tests)| (tried, Vec::new(), tests))?,
         };
         if tests.is_empty() && self.given.is_empty() {
-            let why =
-                if tried == 0 { "no test can be varied" } else { "no variant of a test runs on the good version" };
-            let text = format!("{why}, so none was generated; --candidates takes tests of your own");
+            let why = if tried == 0 {
+                "no test can be varied"
+            } else {
+                "no variant of a test runs on the good version"
+            };
+            let text =
+                format!("{why}, so none was generated; --candidates takes tests of your own");
             run.warnings.push(Warning::new("nothing-generated", text));
         }
         self.inform(&mut ranking, run, &tests);
         let selected = select::select(self.strategy, run, &ranking, &tests);
-        let emitted = audition::emit(run, &Vec::from_iter(selected.iter().filter_map(|&at| candidates.get(at))));
-        run.evidence.generated = Some(Generated { candidates: tried, selected: selected.len() });
-        run.tests.extend(selected.into_iter().map(|at| tests[at].clone()));
+        let emitted = audition::emit(
+            run,
+            &Vec::from_iter(selected.iter().filter_map(|&at| candidates.get(at))),
+        );
+        run.evidence.generated = Some(Generated {
+            candidates: tried,
+            selected: selected.len(),
+        });
+        run.tests
+            .extend(selected.into_iter().map(|at| tests[at].clone()));
         Ok(emitted)
     }
 
@@ -77,7 +94,8 @@ impl Sharpener<'_> {
         let own = run.tests.len();
         run.tests.extend_from_slice(tests);
         let lines = Ranking::new(run, self.guide).all.lines;
-        let chances = HashMap::<_, _>::from_iter(lines.iter().map(|line| (line.element, line.score)));
+        let chances =
+            HashMap::<_, _>::from_iter(lines.iter().map(|line| (line.element, line.score)));
         run.tests.truncate(own);
         for line in &mut ranking.all.lines {
             line.score = (line.score * chances.get(&line.element).unwrap_or(&0.0)).sqrt();
@@ -97,26 +115,40 @@ impl Sharpener<'_> {
             return Ok(Default::default());
         }
         let (mut seen, mut candidates, mut tests) = (HashSet::new(), Vec::new(), Vec::new());
-        for (round, most) in
-            ROUNDS.into_iter().enumerate().take_while(|(round, _)| *round == 0 || !self.terms.is_out_of_time())
+        for (round, most) in ROUNDS
+            .into_iter()
+            .enumerate()
+            .take_while(|(round, _)| *round == 0 || !self.terms.is_out_of_time())
         {
             let fresh = self.offspring(run, &parents, &stock, most, &mut seen);
-            (self.terms.progress)(format!("Round {}: trying {}", round + 1, count(fresh.len(), "test")));
+            (self.terms.progress)(format!(
+                "Round {}: trying {}",
+                round + 1,
+                count(fresh.len(), "test")
+            ));
             let expected = stage.expect(fresh, good)?;
             for (candidate, test) in stage.perform(expected, None)? {
                 candidates.push(candidate);
                 tests.push(test);
             }
-            parents =
-                select::promising(run, ranking, &tests, PARENTS).into_iter().map(|at| candidates[at].clone()).collect();
+            parents = select::promising(run, ranking, &tests, PARENTS)
+                .into_iter()
+                .map(|at| candidates[at].clone())
+                .collect();
         }
         (self.terms.progress)("Checking the tests on the good version".to_owned());
         let again = stage.perform(candidates.clone(), Some(good))?;
         let steady = HashSet::<usize>::from_iter(
-            again.iter().filter(|(_, test)| test.verdict.passes()).map(|(it, _)| it.number),
+            again
+                .iter()
+                .filter(|(_, test)| test.verdict.passes())
+                .map(|(it, _)| it.number),
         );
-        let (candidates, tests) =
-            candidates.into_iter().zip(tests).filter(|(it, _)| steady.contains(&it.number)).unzip();
+        let (candidates, tests) = candidates
+            .into_iter()
+            .zip(tests)
+            .filter(|(it, _)| steady.contains(&it.number))
+            .unzip();
         Ok((seen.len(), candidates, tests))
     }
 
@@ -131,15 +163,27 @@ impl Sharpener<'_> {
     ) -> Vec<Candidate> {
         let mut all: Vec<(f64, &Candidate, Sketch)> = Vec::new();
         for (place, parent) in parents.iter().enumerate() {
-            let Some(language) = faultloc_syntax::languages::of(&run.program.file(parent.file).path) else { continue };
+            let Some(language) =
+                faultloc_syntax::languages::of(&run.program.file(parent.file).path)
+            else {
+                continue;
+            };
             let mut own = variants(language, &parent.sketch, stock);
-            own.sort_by_cached_key(|sketch| rustc_hash::FxBuildHasher.hash_one((self.terms.seed, sketch)));
+            own.sort_by_cached_key(|sketch| {
+                rustc_hash::FxBuildHasher.hash_one((self.terms.seed, sketch))
+            });
             let own = [parent.sketch.clone()].into_iter().chain(own).zip(0..);
-            all.extend(own.map(|(sketch, at)| (f64::from(at) * (place as f64 + 3.0), parent, sketch)));
+            all.extend(
+                own.map(|(sketch, at)| (f64::from(at) * (place as f64 + 3.0), parent, sketch)),
+            );
         }
         all.sort_by(|a, b| a.0.total_cmp(&b.0));
         let first = seen.len();
-        let fresh = all.into_iter().filter(|(.., sketch)| seen.insert(sketch.clone())).take(most).zip(first + 1..);
+        let fresh = all
+            .into_iter()
+            .filter(|(.., sketch)| seen.insert(sketch.clone()))
+            .take(most)
+            .zip(first + 1..);
         fresh
             .map(|((_, parent, sketch), number)| Candidate {
                 number,

@@ -46,21 +46,45 @@ impl Steps<'_> {
     pub fn switch_mutants(&mut self, trials: Trials) -> Result<Vec<usize>> {
         let (mutants, whole) = (&self.plan.mutants, self.request.every_mutant);
         let order = plan::by_promise(mutants, &self.ranking());
-        let with = |support| order.iter().copied().filter(move |&mutant| trials.worker.support(mutant) == support);
-        let (switched, mut left): (Vec<usize>, Vec<usize>) =
-            (with(Support::Switched).collect(), with(Support::EditOnly).collect());
+        let with = |support| {
+            order
+                .iter()
+                .copied()
+                .filter(move |&mutant| trials.worker.support(mutant) == support)
+        };
+        let (switched, mut left): (Vec<usize>, Vec<usize>) = (
+            with(Support::Switched).collect(),
+            with(Support::EditOnly).collect(),
+        );
         let (mut positions, mut checked, mut begun) = (Vec::new(), BTreeSet::new(), 0);
         for (number, batch) in switched.chunks(BATCH).enumerate() {
-            (self.request.progress)(format!("Trying mutants: {}", self.run.evidence.mutants.len()));
+            (self.request.progress)(format!(
+                "Trying mutants: {}",
+                self.run.evidence.mutants.len()
+            ));
             let audience = &self.audience;
-            let screened = if whole { Screened::new() } else { screen(trials, audience, mutants, batch, self.jobs)? };
+            let screened = if whole {
+                Screened::new()
+            } else {
+                screen(trials, audience, mutants, batch, self.jobs)?
+            };
             let attempt = |&mutant: &usize| {
                 let known = screened.get(&mutant).map_or(&[][..], Vec::as_slice);
-                (!trials.budget.is_out_of_time())
-                    .then(|| try_one(audience, trials, &mutants[mutant], Switch::Mutant(mutant), whole, known))
+                (!trials.budget.is_out_of_time()).then(|| {
+                    try_one(
+                        audience,
+                        trials,
+                        &mutants[mutant],
+                        Switch::Mutant(mutant),
+                        whole,
+                        known,
+                    )
+                })
             };
             for (&mutant, tried) in batch.iter().zip(map_in_order(batch, self.jobs, attempt)) {
-                let Some(tried) = tried.transpose()? else { continue };
+                let Some(tried) = tried.transpose()? else {
+                    continue;
+                };
                 begun += 1;
                 if tried.effects.is_empty() {
                     left.push(mutant);
@@ -89,18 +113,37 @@ impl Steps<'_> {
 
     /// The same for a shard, in which what becomes of one mutant must not depend on any other.
     pub fn switch_all_mutants(&mut self, trials: Trials) -> Result<Vec<usize>> {
-        let (mutants, whole, leading) = (&self.plan.mutants, self.request.every_mutant, self.leading_lines());
-        let with = |support| (0..mutants.len()).filter(move |&mutant| trials.worker.support(mutant) == support);
-        let (switched, mut left) = (Vec::from_iter(with(Support::Switched)), Vec::from_iter(with(Support::EditOnly)));
+        let (mutants, whole, leading) = (
+            &self.plan.mutants,
+            self.request.every_mutant,
+            self.leading_lines(),
+        );
+        let with = |support| {
+            (0..mutants.len()).filter(move |&mutant| trials.worker.support(mutant) == support)
+        };
+        let (switched, mut left) = (
+            Vec::from_iter(with(Support::Switched)),
+            Vec::from_iter(with(Support::EditOnly)),
+        );
         let audience = &self.audience;
-        for batch in switched.chunks(BATCH).take_while(|_| !trials.budget.is_out_of_time()) {
+        for batch in switched
+            .chunks(BATCH)
+            .take_while(|_| !trials.budget.is_out_of_time())
+        {
             (self.request.progress)(format!(
                 "Trying mutants: {} of {}",
                 self.run.evidence.mutants.len(),
                 mutants.len()
             ));
-            let attempt =
-                |&mutant: &usize| try_fully(audience, trials, &mutants[mutant], Switch::Mutant(mutant), whole);
+            let attempt = |&mutant: &usize| {
+                try_fully(
+                    audience,
+                    trials,
+                    &mutants[mutant],
+                    Switch::Mutant(mutant),
+                    whole,
+                )
+            };
             for (&mutant, tried) in batch.iter().zip(map_in_order(batch, self.jobs, attempt)) {
                 match tried? {
                     tried if tried.effects.is_empty() => left.push(mutant),
@@ -112,16 +155,26 @@ impl Steps<'_> {
     }
 
     fn worth_a_build(&self, mut mutants: Vec<usize>, leading: &[ElementId]) -> Vec<usize> {
-        mutants.retain(|&mutant| self.request.every_mutant || leading.contains(&self.plan.mutants[mutant].element));
+        mutants.retain(|&mutant| {
+            self.request.every_mutant || leading.contains(&self.plan.mutants[mutant].element)
+        });
         mutants
     }
 
     fn is_clear(&self) -> bool {
-        self.ranking().groups().iter().all(|group| group.lines.first().is_some_and(|line| line.score >= CLEAR))
+        self.ranking()
+            .groups()
+            .iter()
+            .all(|group| group.lines.first().is_some_and(|line| line.score >= CLEAR))
     }
 
     /// A mutant of a leading line that has so far only helped meets all the tests that execute it.
-    fn check_hints(&mut self, trials: Trials, positions: &[usize], checked: &mut BTreeSet<usize>) -> Result<()> {
+    fn check_hints(
+        &mut self,
+        trials: Trials,
+        positions: &[usize],
+        checked: &mut BTreeSet<usize>,
+    ) -> Result<()> {
         (self.request.progress)("Checking hints".to_owned());
         for element in self.leading_lines() {
             for (tried, &mutant) in self.run.evidence.mutants.iter_mut().zip(positions) {
@@ -131,7 +184,8 @@ impl Steps<'_> {
                         && !trials.budget.is_out_of_time()
                         && checked.insert(mutant)
                     {
-                        self.audience.try_on_all(trials, tried, Switch::Mutant(mutant), true)?;
+                        self.audience
+                            .try_on_all(trials, tried, Switch::Mutant(mutant), true)?;
                     }
                     if is_promising(tried) {
                         break;
@@ -143,11 +197,20 @@ impl Steps<'_> {
     }
 
     fn leading_lines(&self) -> Vec<ElementId> {
-        self.ranking().all.lines.iter().take(LEADING_LINES).map(|line| line.element).collect()
+        self.ranking()
+            .all
+            .lines
+            .iter()
+            .take(LEADING_LINES)
+            .map(|line| line.element)
+            .collect()
     }
 
     fn warn_of_left_out(&mut self, left: usize) {
-        let text = format!("the budget left out {left} of {}", count(self.plan.mutants.len(), "mutant"));
+        let text = format!(
+            "the budget left out {left} of {}",
+            count(self.plan.mutants.len(), "mutant")
+        );
         self.run.warnings.push(Warning::new("budget-spent", text));
     }
 }
@@ -163,13 +226,23 @@ fn try_one(
     if !whole {
         return audience.try_briefly(trials, mutant, switch, known);
     }
-    let mut tried = Tried { mutant: mutant.clone(), effects: Vec::new(), checked_on_all: false };
+    let mut tried = Tried {
+        mutant: mutant.clone(),
+        effects: Vec::new(),
+        checked_on_all: false,
+    };
     audience.try_on_all(trials, &mut tried, switch, false)?;
     Ok(tried)
 }
 
 /// Checks at once whether it is a hint.
-fn try_fully(audience: &Audience, trials: Trials, mutant: &Mutant, switch: Switch, whole: bool) -> Result<Tried> {
+fn try_fully(
+    audience: &Audience,
+    trials: Trials,
+    mutant: &Mutant,
+    switch: Switch,
+    whole: bool,
+) -> Result<Tried> {
     let mut tried = try_one(audience, trials, mutant, switch, whole, &[])?;
     if !whole && is_promising(&tried) {
         audience.try_on_all(trials, &mut tried, switch, true)?;

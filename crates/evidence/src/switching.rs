@@ -17,8 +17,17 @@ const MOST_FLIPS: usize = 24;
 pub fn flips(trials: Trials, test: TestIndex, events: &[Event], jobs: usize) -> Result<Vec<Flip>> {
     let mut seen = HashSet::new();
     let candidates = events.iter().rev().filter_map(|event| {
-        let Event::Condition { site, outcome, evaluation } = *event else { return None };
-        let Site::Condition(condition) = trials.worker.sites().get(site as usize)? else { return None };
+        let Event::Condition {
+            site,
+            outcome,
+            evaluation,
+        } = *event
+        else {
+            return None;
+        };
+        let Site::Condition(condition) = trials.worker.sites().get(site as usize)? else {
+            return None;
+        };
         (condition.decides && seen.insert((site, outcome))).then_some((
             condition,
             outcome,
@@ -26,12 +35,26 @@ pub fn flips(trials: Trials, test: TestIndex, events: &[Event], jobs: usize) -> 
         ))
     });
     let flip = |&(condition, outcome, switch): &(&faultloc_core::site::Condition, bool, Switch)| {
-        let effects =
-            if trials.budget.is_out_of_time() { Vec::new() } else { trials.effects(&[test], switch, false)? };
-        Ok(effects.first().map(|&(_, effect)| Flip { condition: condition.clone(), test, outcome, effect }))
+        let effects = if trials.budget.is_out_of_time() {
+            Vec::new()
+        } else {
+            trials.effects(&[test], switch, false)?
+        };
+        Ok(effects.first().map(|&(_, effect)| Flip {
+            condition: condition.clone(),
+            test,
+            outcome,
+            effect,
+        }))
     };
-    map_in_order(&candidates.take(MOST_FLIPS / trials.worker.start_cost() as usize).collect::<Vec<_>>(), jobs, flip)
-        .into_iter()
-        .filter_map(Result::transpose)
-        .collect()
+    map_in_order(
+        &candidates
+            .take(MOST_FLIPS / trials.worker.start_cost() as usize)
+            .collect::<Vec<_>>(),
+        jobs,
+        flip,
+    )
+    .into_iter()
+    .filter_map(Result::transpose)
+    .collect()
 }

@@ -47,14 +47,21 @@ impl Controls {
 impl Trials<'_> {
     /// Those of `tests` whose control agrees with the survey. Controls are run when first needed.
     pub fn sound(&self, tests: &[TestIndex]) -> Result<Vec<TestIndex>> {
-        let missing: Vec<TestIndex> =
-            tests.iter().copied().filter(|test| !self.controls.lock().contains_key(test)).collect();
+        let missing: Vec<TestIndex> = tests
+            .iter()
+            .copied()
+            .filter(|test| !self.controls.lock().contains_key(test))
+            .collect();
         for (test, outcome) in self.observe(&missing, Watch::Nothing)? {
             let agrees = self.agrees(test, &outcome);
             self.controls.lock().insert(test, agrees.then_some(outcome));
         }
         let controls = self.controls.lock();
-        Ok(tests.iter().copied().filter(|test| matches!(controls.get(test), Some(Some(_)))).collect())
+        Ok(tests
+            .iter()
+            .copied()
+            .filter(|test| matches!(controls.get(test), Some(Some(_))))
+            .collect())
     }
 
     pub fn control(&self, test: TestIndex) -> Option<Outcome> {
@@ -63,7 +70,11 @@ impl Trials<'_> {
 
     pub fn agrees(&self, test: TestIndex, outcome: &Outcome) -> bool {
         let test = &self.tests[test as usize];
-        let alike = test.failure.as_ref().zip(outcome.failure.as_ref()).is_none_or(|(before, now)| before.is_like(now));
+        let alike = test
+            .failure
+            .as_ref()
+            .zip(outcome.failure.as_ref())
+            .is_none_or(|(before, now)| before.is_like(now));
         outcome.verdict == test.verdict && (alike || test.verdict != Verdict::Failed)
     }
 
@@ -72,14 +83,32 @@ impl Trials<'_> {
         let mut outcomes = Vec::new();
         while outcomes.len() < tests.len() && !self.budget.is_out_of_time() {
             let rest = &tests[outcomes.len()..];
-            let together = rest.iter().take_while(|&&test| self.tests[test as usize].verdict.passes()).count().max(1);
-            let limited = rest[..together].iter().map(|&test| &self.tests[test as usize]).map(|test| {
-                let time = match test.verdict {
-                    Verdict::TimedOut => HANG_TIME,
-                    _ => Duration::from_secs(2) + test.duration * SLOWER * if watch == Watch::Nothing { 1 } else { 3 },
-                };
-                (test, Limit { steps: u64::MAX, time: time.min(self.budget.time_left().max(LEAST_TIME)) })
-            });
+            let together = rest
+                .iter()
+                .take_while(|&&test| self.tests[test as usize].verdict.passes())
+                .count()
+                .max(1);
+            let limited = rest[..together]
+                .iter()
+                .map(|&test| &self.tests[test as usize])
+                .map(|test| {
+                    let time = match test.verdict {
+                        Verdict::TimedOut => HANG_TIME,
+                        _ => {
+                            Duration::from_secs(2)
+                                + test.duration
+                                    * SLOWER
+                                    * if watch == Watch::Nothing { 1 } else { 3 }
+                        }
+                    };
+                    (
+                        test,
+                        Limit {
+                            steps: u64::MAX,
+                            time: time.min(self.budget.time_left().max(LEAST_TIME)),
+                        },
+                    )
+                });
             let mut ran = self.worker.run(&Trial {
                 tests: limited.collect(),
                 switch: Switch::None,
@@ -87,7 +116,10 @@ impl Trials<'_> {
                 stop_at_failure: false,
             })?;
             if ran.is_empty() {
-                ran.push(Outcome { verdict: Verdict::Skipped, ..Outcome::default() });
+                ran.push(Outcome {
+                    verdict: Verdict::Skipped,
+                    ..Outcome::default()
+                });
             }
             outcomes.extend(rest.iter().copied().zip(ran));
         }
@@ -109,15 +141,24 @@ impl Trials<'_> {
         stop_at_failure: bool,
     ) -> Result<Vec<(TestIndex, Effect)>> {
         let tests = self.sound(tests)?;
-        let controls: Vec<Outcome> = tests.iter().filter_map(|&test| self.control(test)).collect();
+        let controls: Vec<Outcome> = tests
+            .iter()
+            .filter_map(|&test| self.control(test))
+            .collect();
         let (mut effects, mut done) = (Vec::new(), 0);
         while done < tests.len() {
             let limited = (tests[done..].iter().zip(&controls[done..]))
                 .map(|(&test, control)| (&self.tests[test as usize], limit(control)));
-            let outcomes =
-                self.worker.run(&Trial { tests: limited.collect(), switch, watch: Watch::Nothing, stop_at_failure })?;
+            let outcomes = self.worker.run(&Trial {
+                tests: limited.collect(),
+                switch,
+                watch: Watch::Nothing,
+                stop_at_failure,
+            })?;
             self.budget.spend(TRIAL * self.worker.start_cost());
-            let ends = outcomes.last().is_none_or(|last| stop_at_failure && !last.verdict.passes());
+            let ends = outcomes
+                .last()
+                .is_none_or(|last| stop_at_failure && !last.verdict.passes());
             for outcome in outcomes {
                 let (test, control) = (tests[done], &controls[done]);
                 self.budget.spend(TEST + work(control, &outcome));
@@ -144,12 +185,26 @@ pub fn work(control: &Outcome, outcome: &Outcome) -> u64 {
 
 pub fn limit(control: &Outcome) -> Limit {
     if control.verdict == Verdict::TimedOut {
-        return Limit { steps: u64::MAX, time: HANG_TIME };
+        return Limit {
+            steps: u64::MAX,
+            time: HANG_TIME,
+        };
     }
     // A failing test that is mended runs on, for who knows how long.
-    let factor = if control.verdict.fails() { 2 * SLOWER } else { SLOWER };
-    let steps = if control.steps == 0 { u64::MAX } else { LEAST_STEPS + control.steps * u64::from(factor) };
-    Limit { steps, time: LEAST_TIME + control.duration * SLOWER }
+    let factor = if control.verdict.fails() {
+        2 * SLOWER
+    } else {
+        SLOWER
+    };
+    let steps = if control.steps == 0 {
+        u64::MAX
+    } else {
+        LEAST_STEPS + control.steps * u64::from(factor)
+    };
+    Limit {
+        steps,
+        time: LEAST_TIME + control.duration * SLOWER,
+    }
 }
 
 pub fn effect(control: &Outcome, outcome: &Outcome) -> Effect {
@@ -158,14 +213,22 @@ pub fn effect(control: &Outcome, outcome: &Outcome) -> Effect {
         (true, true) => Effect::Same,
         (true, false) => Effect::Broken,
         (false, true) => Effect::Fixed,
-        _ if outcome.verdict != control.verdict && outcome.verdict != Verdict::Failed => Effect::Changed,
-        _ if outcome.progress > control.progress && control.verdict == Verdict::Failed => Effect::Further,
+        _ if outcome.verdict != control.verdict && outcome.verdict != Verdict::Failed => {
+            Effect::Changed
+        }
+        _ if outcome.progress > control.progress && control.verdict == Verdict::Failed => {
+            Effect::Further
+        }
         _ if outcome.progress == control.progress
-            && distance(now).zip(distance(before)).is_some_and(|(a, b)| a < b) =>
+            && distance(now)
+                .zip(distance(before))
+                .is_some_and(|(a, b)| a < b) =>
         {
             Effect::Closer
         }
-        _ if outcome.progress == control.progress && before.map(steady) == now.map(steady) => Effect::Same,
+        _ if outcome.progress == control.progress && before.map(steady) == now.map(steady) => {
+            Effect::Same
+        }
         _ => Effect::Changed,
     }
 }
@@ -174,17 +237,30 @@ pub fn effect(control: &Outcome, outcome: &Outcome) -> Effect {
 fn distance(failure: Option<&Failure>) -> Option<usize> {
     let (left, right) = failure?.compared.as_ref()?;
     let (left, right): (Vec<char>, Vec<char>) = (left.chars().collect(), right.chars().collect());
-    let (own, other) = (left[difference(&left, &right)].to_vec(), right[difference(&right, &left)].to_vec());
+    let (own, other) = (
+        left[difference(&left, &right)].to_vec(),
+        right[difference(&right, &left)].to_vec(),
+    );
     Some(strsim::generic_levenshtein(&own, &other))
 }
 
 /// A failure without the addresses and temporary paths that differ between two runs of one test.
 fn steady(failure: &Failure) -> (Vec<&str>, &Option<(String, String)>) {
     let varies = |word: &&str| word.contains("0x") || word.contains("faultloc-");
-    let compared =
-        failure.compared.as_ref().filter(|(left, right)| !varies(&left.as_str()) && !varies(&right.as_str()));
+    let compared = failure
+        .compared
+        .as_ref()
+        .filter(|(left, right)| !varies(&left.as_str()) && !varies(&right.as_str()));
     (
-        failure.message.split_whitespace().filter(|word| !varies(word)).collect(),
-        if compared.is_some() { &failure.compared } else { &None },
+        failure
+            .message
+            .split_whitespace()
+            .filter(|word| !varies(word))
+            .collect(),
+        if compared.is_some() {
+            &failure.compared
+        } else {
+            &None
+        },
     )
 }

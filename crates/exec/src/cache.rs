@@ -21,10 +21,20 @@ impl Cache {
     /// The folder kept for `key`, or a spare one while another run holds that.
     pub fn open(kind: &str, key: &[u8]) -> io::Result<Self> {
         let home = std::env::var_os("FAULTLOC_CACHE").map(PathBuf::from);
-        let home = home.unwrap_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("faultloc"));
+        let home = home.unwrap_or_else(|| {
+            dirs::cache_dir()
+                .unwrap_or_else(std::env::temp_dir)
+                .join("faultloc")
+        });
         Self::open_in(&home, kind, key).map_err(|error| {
             let advice = "Set FAULTLOC_CACHE to a writable folder";
-            io::Error::new(error.kind(), format!("cannot use the cache in {}: {error}. {advice}", home.display()))
+            io::Error::new(
+                error.kind(),
+                format!(
+                    "cannot use the cache in {}: {error}. {advice}",
+                    home.display()
+                ),
+            )
         })
     }
 
@@ -36,7 +46,12 @@ impl Cache {
             fs::create_dir_all(&path)?;
             let lock = File::create(path.join(LOCK))?;
             match lock.try_lock() {
-                Ok(()) => return Ok(Self { path: path.canonicalize()?, lock }),
+                Ok(()) => {
+                    return Ok(Self {
+                        path: path.canonicalize()?,
+                        lock,
+                    });
+                }
                 Err(fs::TryLockError::WouldBlock) => spare += 1,
                 Err(fs::TryLockError::Error(error)) => return Err(error),
             }
@@ -60,19 +75,33 @@ impl Drop for Cache {
 }
 
 fn size(path: &Path) -> u64 {
-    let entries = ignore::WalkBuilder::new(path).standard_filters(false).build().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
+    let entries = ignore::WalkBuilder::new(path)
+        .standard_filters(false)
+        .build()
+        .flatten();
+    entries
+        .filter_map(|entry| entry.metadata().ok())
+        .map(|metadata| metadata.len())
+        .sum()
 }
 
 /// Removes the folders used longest ago. Only those with our lock file count, as the user chooses `home`.
 fn evict(home: &Path) {
-    let mut folders: Vec<(SystemTime, PathBuf)> = (fs::read_dir(home).into_iter().flatten().flatten())
-        .filter_map(|entry| Some((entry.path().join(LOCK).metadata().ok()?.modified().ok()?, entry.path())))
-        .collect();
+    let mut folders: Vec<(SystemTime, PathBuf)> =
+        (fs::read_dir(home).into_iter().flatten().flatten())
+            .filter_map(|entry| {
+                Some((
+                    entry.path().join(LOCK).metadata().ok()?.modified().ok()?,
+                    entry.path(),
+                ))
+            })
+            .collect();
     folders.sort_by(|a, b| b.cmp(a));
     let mut bytes = 0;
     for (newer, (_, folder)) in folders.iter().enumerate() {
-        let noted = fs::read_to_string(folder.join(LOCK)).ok().and_then(|text| text.parse().ok());
+        let noted = fs::read_to_string(folder.join(LOCK))
+            .ok()
+            .and_then(|text| text.parse().ok());
         bytes += noted.unwrap_or_else(|| size(folder));
         if (newer >= MAX_FOLDERS || bytes > MAX_BYTES)
             && let Ok(lock) = File::open(folder.join(LOCK))

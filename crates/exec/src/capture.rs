@@ -42,7 +42,9 @@ mod tests {
         (0..100).for_each(|_| capture.push(&[b'x'; 10_000]));
         capture.push(b"last");
         let text = capture.text();
-        assert!(text.starts_with("first") && text.ends_with("last") && text.contains("bytes left out"));
+        assert!(
+            text.starts_with("first") && text.ends_with("last") && text.contains("bytes left out")
+        );
         assert!(text.len() < 2 * KEPT + 100);
     }
 }

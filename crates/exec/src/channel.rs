@@ -15,7 +15,10 @@ impl Listener {
     pub fn bind(path: &Path) -> io::Result<Self> {
         let listener = UnixListener::bind(path).map_err(|error| {
             let advice = "Set TMPDIR to a folder with a short path";
-            io::Error::new(error.kind(), format!("cannot listen on {}: {error}. {advice}", path.display()))
+            io::Error::new(
+                error.kind(),
+                format!("cannot listen on {}: {error}. {advice}", path.display()),
+            )
         })?;
         listener.set_nonblocking(true)?;
         Ok(Self(listener))
@@ -37,7 +40,9 @@ impl Listener {
 
 impl Channel {
     pub fn send(&mut self, line: &str) -> io::Result<()> {
-        self.0.get_mut().write_all(&[line.as_bytes(), b"\n"].concat())
+        self.0
+            .get_mut()
+            .write_all(&[line.as_bytes(), b"\n"].concat())
     }
 
     /// The next line. It is an error if the other end closes, `limit` passes or we are interrupted.

@@ -59,7 +59,13 @@ struct Stream {
 
 impl<'a> Launch<'a> {
     pub fn new(command: Command) -> Self {
-        Self { command, input: None, log: None, confinement: None, memory: None }
+        Self {
+            command,
+            input: None,
+            log: None,
+            confinement: None,
+            memory: None,
+        }
     }
 
     pub fn input(mut self, file: File) -> Self {
@@ -85,10 +91,18 @@ impl<'a> Launch<'a> {
     }
 
     pub fn spawn(self) -> io::Result<Child> {
-        let Self { command, input, log, confinement, memory } = self;
+        let Self {
+            command,
+            input,
+            log,
+            confinement,
+            memory,
+        } = self;
         let start = |mut command: Command| {
             command.stdin(input.map_or_else(Stdio::null, Stdio::from));
-            command.stdout(log.map_or_else(Stdio::piped, Stdio::from)).stderr(Stdio::piped());
+            command
+                .stdout(log.map_or_else(Stdio::piped, Stdio::from))
+                .stderr(Stdio::piped());
             command.process_group(0).spawn()
         };
         let command = watchdog::mark(command)?;
@@ -98,9 +112,20 @@ impl<'a> Launch<'a> {
         };
         watchdog::watch_group(process.id(), true);
         bound(process.id(), memory);
-        let stream = |pipe: Option<OwnedFd>| Stream { pipe: pipe.map(File::from), capture: Capture::default() };
-        let streams = [stream(process.stdout.take().map(Into::into)), stream(process.stderr.take().map(Into::into))];
-        Ok(Child { process, streams, started: Instant::now(), status: None })
+        let stream = |pipe: Option<OwnedFd>| Stream {
+            pipe: pipe.map(File::from),
+            capture: Capture::default(),
+        };
+        let streams = [
+            stream(process.stdout.take().map(Into::into)),
+            stream(process.stderr.take().map(Into::into)),
+        ];
+        Ok(Child {
+            process,
+            streams,
+            started: Instant::now(),
+            status: None,
+        })
     }
 
     /// Runs it to its end, its limit or an interrupt.
@@ -128,13 +153,20 @@ impl Child {
 
     /// Waits until `limit` after its start.
     pub fn finish(mut self, limit: Option<Duration>) -> io::Result<Finished> {
-        let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(self.started.elapsed()));
+        let left = limit.map_or(Duration::MAX, |limit| {
+            limit.saturating_sub(self.started.elapsed())
+        });
         let status = match self.poll(left)? {
             Some(status) => status,
             None => self.stop(Status::TimedOut)?,
         };
         let [stdout, stderr] = self.streams.each_ref().map(|stream| stream.capture.text());
-        Ok(Finished { status, stdout, stderr, duration: self.started.elapsed() })
+        Ok(Finished {
+            status,
+            stdout,
+            stderr,
+            duration: self.started.elapsed(),
+        })
     }
 
     /// What it has written to standard error so far.
@@ -154,7 +186,9 @@ impl Child {
         send(self.id() as i32, libc::SIGKILL);
         watchdog::watch_group(self.id(), false);
         let exit = self.process.wait()?;
-        let status = why.or(exit.code().map(Status::Exited)).unwrap_or(Status::Signalled(exit.signal().unwrap_or(0)));
+        let status = why
+            .or(exit.code().map(Status::Exited))
+            .unwrap_or(Status::Signalled(exit.signal().unwrap_or(0)));
         self.status = Some(status);
         // The bound is for a process that left the group and floods the pipe.
         for _ in 0..64 {
@@ -190,9 +224,21 @@ impl Child {
         // SAFETY: a zeroed `siginfo_t` is valid, and `waitid` writes only to it.
         let (result, info) = unsafe {
             let mut info: libc::siginfo_t = std::mem::zeroed();
-            (libc::waitid(libc::P_PID, self.id(), &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT), info)
+            (
+                libc::waitid(
+                    libc::P_PID,
+                    self.id(),
+                    &mut info,
+                    libc::WEXITED | libc::WNOHANG | libc::WNOWAIT,
+                ),
+                info,
+            )
         };
-        if result == 0 { Ok(info.si_signo != 0) } else { Err(io::Error::last_os_error()) }
+        if result == 0 {
+            Ok(info.si_signo != 0)
+        } else {
+            Err(io::Error::last_os_error())
+        }
     }
 
     /// Reads once from each pipe that becomes ready within `time`, and says whether any did.
@@ -203,12 +249,28 @@ impl Child {
             revents: 0,
         });
         // SAFETY: the pointer and the length describe `watched`.
-        if unsafe { libc::poll(watched.as_mut_ptr(), 2, time.as_micros().div_ceil(1000) as i32) } <= 0 {
+        if unsafe {
+            libc::poll(
+                watched.as_mut_ptr(),
+                2,
+                time.as_micros().div_ceil(1000) as i32,
+            )
+        } <= 0
+        {
             return Ok(false);
         }
         let mut buffer = [0; 32 * 1024];
-        for (stream, _) in self.streams.iter_mut().zip(watched).filter(|(_, state)| state.revents != 0) {
-            match stream.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))? {
+        for (stream, _) in self
+            .streams
+            .iter_mut()
+            .zip(watched)
+            .filter(|(_, state)| state.revents != 0)
+        {
+            match stream
+                .pipe
+                .as_mut()
+                .map_or(Ok(0), |pipe| pipe.read(&mut buffer))?
+            {
                 0 => stream.pipe = None,
                 count => stream.capture.push(&buffer[..count]),
             }
@@ -235,7 +297,10 @@ pub fn abort_process(id: u32, force: bool) {
 fn bound(id: u32, memory: Option<u64>) {
     for (resource, bytes) in [(libc::RLIMIT_CORE, Some(0)), (libc::RLIMIT_DATA, memory)] {
         if let Some(bytes) = bytes {
-            let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+            let limit = libc::rlimit {
+                rlim_cur: bytes,
+                rlim_max: bytes,
+            };
             // SAFETY: `limit` outlives the call. A failure means that the child has ended or has a lower limit.
             unsafe { libc::prlimit(id as i32, resource, &limit, std::ptr::null_mut()) };
         }

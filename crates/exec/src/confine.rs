@@ -9,7 +9,15 @@ use std::process::{Child, Command};
 mod system;
 
 /// Devices that ordinary tests write to, and where writing does no harm.
-const HARMLESS: [&str; 7] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx", "/dev/pts", "/dev/tty", "/dev/shm"];
+const HARMLESS: [&str; 7] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/tty",
+    "/dev/shm",
+];
 
 /// A confined child may read anything, write only below the given folders, and open no TCP connection.
 #[derive(Clone, Debug)]
@@ -20,8 +28,13 @@ pub struct Confinement {
 impl Confinement {
     /// The error says why this system can't confine.
     pub fn new(folders: impl IntoIterator<Item = PathBuf>) -> Result<Self, String> {
-        let devices = HARMLESS.iter().map(PathBuf::from).filter(|device| device.exists());
-        let confinement = Self { writable: folders.into_iter().chain(devices).collect() };
+        let devices = HARMLESS
+            .iter()
+            .map(PathBuf::from)
+            .filter(|device| device.exists());
+        let confinement = Self {
+            writable: folders.into_iter().chain(devices).collect(),
+        };
         system::check(&confinement.writable)?;
         Ok(confinement)
     }

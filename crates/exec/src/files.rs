@@ -23,7 +23,11 @@ pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
             fs::copy(original, target)?;
         } else if kind.is_symlink() {
             let link = fs::read_link(original)?;
-            symlink(link.strip_prefix(from).map_or(link.clone(), |inside| to.join(inside)), target)?;
+            symlink(
+                link.strip_prefix(from)
+                    .map_or(link.clone(), |inside| to.join(inside)),
+                target,
+            )?;
         }
     }
     Ok(())
@@ -34,19 +38,38 @@ pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
 /// With `ignored`, also the ignored files in the other folders, such as a generated `_version.py`.
 pub fn walk_project(root: &Path, ignored: bool) -> io::Result<BTreeMap<PathBuf, fs::FileType>> {
     let wanted = |entry: &ignore::DirEntry| {
-        let marks = ["pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt", "maven-status"];
-        let made_by_tools = entry.depth() > 0 && marks.iter().any(|name| entry.path().join(name).exists());
+        let marks = [
+            "pyvenv.cfg",
+            "CACHEDIR.TAG",
+            "CMakeCache.txt",
+            "maven-status",
+        ];
+        let made_by_tools =
+            entry.depth() > 0 && marks.iter().any(|name| entry.path().join(name).exists());
         !made_by_tools
-            && [".git", ".faultloc", "__pycache__", "node_modules"].iter().all(|name| entry.file_name() != *name)
+            && [".git", ".faultloc", "__pycache__", "node_modules"]
+                .iter()
+                .all(|name| entry.file_name() != *name)
     };
     let mut found = BTreeMap::new();
-    for entry in ignore::WalkBuilder::new(root).hidden(false).require_git(false).filter_entry(wanted).build() {
+    for entry in ignore::WalkBuilder::new(root)
+        .hidden(false)
+        .require_git(false)
+        .filter_entry(wanted)
+        .build()
+    {
         let entry = entry.map_err(io::Error::other)?;
         let inside = entry.path().strip_prefix(root).map_err(io::Error::other)?;
         found.extend(entry.file_type().map(|kind| (inside.to_owned(), kind)));
         if ignored && entry.file_type().is_some_and(|kind| kind.is_dir()) {
-            for other in fs::read_dir(entry.path())?.flatten().filter(|other| other.file_name() != ".git") {
-                let file = other.metadata().ok().filter(|it| it.is_file() && it.len() <= LARGEST_IGNORED);
+            for other in fs::read_dir(entry.path())?
+                .flatten()
+                .filter(|other| other.file_name() != ".git")
+            {
+                let file = other
+                    .metadata()
+                    .ok()
+                    .filter(|it| it.is_file() && it.len() <= LARGEST_IGNORED);
                 found.extend(file.map(|file| (inside.join(other.file_name()), file.file_type())));
             }
         }
@@ -56,9 +79,15 @@ pub fn walk_project(root: &Path, ignored: bool) -> io::Result<BTreeMap<PathBuf, 
 
 /// Replaces a file whole or not at all, and keeps its permissions.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let usual = fs::Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new().prefix(".faultloc-").permissions(usual).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".faultloc-")
+        .permissions(usual)
+        .tempfile_in(folder)?;
     file.write_all(bytes)?;
     if let Ok(old) = fs::metadata(path) {
         file.as_file().set_permissions(old.permissions())?;
@@ -76,9 +105,16 @@ pub fn write_script(path: &Path, body: &str) -> io::Result<()> {
 /// Removes as much as it can, also where a test left folders read-only. Links are never followed.
 pub(crate) fn remove_tree(path: &Path) {
     fn unlock(path: &Path) {
-        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+        if path
+            .symlink_metadata()
+            .is_ok_and(|metadata| metadata.is_dir())
+        {
             let _ = fs::set_permissions(path, fs::Permissions::from_mode(0o700));
-            fs::read_dir(path).into_iter().flatten().flatten().for_each(|entry| unlock(&entry.path()));
+            fs::read_dir(path)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .for_each(|entry| unlock(&entry.path()));
         }
     }
     if fs::remove_dir_all(path).is_err() {

@@ -10,5 +10,7 @@ pub fn repository_of(folder: &Path) -> Option<&Path> {
 /// A folder and those above it, as far as the top of its repository.
 pub fn upward(folder: &Path) -> impl Iterator<Item = &Path> {
     let top = repository_of(folder);
-    folder.ancestors().take_while(move |above| top.is_none_or(|top| above.starts_with(top)))
+    folder
+        .ancestors()
+        .take_while(move |above| top.is_none_or(|top| above.starts_with(top)))
 }

@@ -16,9 +16,16 @@ pub struct Scratch {
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("faultloc-").permissions(private).tempdir().map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot make a scratch folder: {error}. Set TMPDIR to a writable one"))
-        })?;
+        let folder = tempfile::Builder::new()
+            .prefix("faultloc-")
+            .permissions(private)
+            .tempdir()
+            .map_err(|error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("cannot make a scratch folder: {error}. Set TMPDIR to a writable one"),
+                )
+            })?;
         let path = folder.path().canonicalize()?;
         watch_folder(&path, true)?;
         let _ = folder.keep();

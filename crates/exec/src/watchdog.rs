@@ -31,7 +31,10 @@ pub fn supervise() -> Supervision {
         serve(marker.as_bytes());
         std::process::exit(0);
     }
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let now = SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_nanos();
     MARKER.get_or_init(|| format!("FAULTLOC_RUN_{}_{now:X}", std::process::id()));
     Supervision(())
 }
@@ -71,7 +74,11 @@ fn start() -> io::Result<()> {
     let mut watchdog = lock();
     if let (None, Some(marker)) = (&*watchdog, MARKER.get()) {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args([ROLE, marker]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .args([ROLE, marker])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         *watchdog = Some(command.process_group(0).spawn()?);
     }
     Ok(())
@@ -87,7 +94,9 @@ fn tell(verb: u8, subject: &[u8]) {
 fn serve(marker: &[u8]) {
     let (mut groups, mut folders, mut orderly) = (HashSet::new(), HashSet::new(), false);
     for message in io::stdin().lock().split(0).map_while(Result::ok) {
-        let Some((verb, subject)) = message.split_first() else { continue };
+        let Some((verb, subject)) = message.split_first() else {
+            continue;
+        };
         let group = || String::from_utf8_lossy(subject).parse::<i32>().unwrap_or(0);
         let folder = || PathBuf::from(OsStr::from_bytes(subject));
         match verb {
@@ -111,15 +120,22 @@ fn serve(marker: &[u8]) {
         marked.into_iter().for_each(|id| send(id, libc::SIGKILL));
         std::thread::sleep(Duration::from_millis(5));
     }
-    folders.iter().for_each(|folder| crate::files::remove_tree(folder));
+    folders
+        .iter()
+        .for_each(|folder| crate::files::remove_tree(folder));
 }
 
 /// The processes that inherited the marker. Without `/proc`, groups are all that we know.
 fn marked(marker: &[u8]) -> Vec<i32> {
     let inherits = |id: &i32| {
         let variables = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        variables.split(|&byte| byte == 0).any(|variable| variable.strip_prefix(marker) == Some(b"=1"))
+        variables
+            .split(|&byte| byte == 0)
+            .any(|variable| variable.strip_prefix(marker) == Some(b"=1"))
     };
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(inherits).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(inherits)
+        .collect()
 }

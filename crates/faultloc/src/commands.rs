@@ -38,7 +38,9 @@ pub enum Command {
 impl Command {
     pub fn run(self, common: &Common) -> anyhow::Result<Status> {
         match self {
-            Self::Run(_) | Self::Rank(_) | Self::Sharpen(_) | Self::Merge(_) => reports::offer(common)?,
+            Self::Run(_) | Self::Rank(_) | Self::Sharpen(_) | Self::Merge(_) => {
+                reports::offer(common)?
+            }
             Self::Lab(_) => {}
             _ => common.offer(&[])?,
         }

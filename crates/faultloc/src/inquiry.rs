@@ -59,7 +59,12 @@ impl<'a> Inquiry<'a> {
         testing: &'a Testing,
         common: &'a Common,
     ) -> anyhow::Result<Self> {
-        Self::survey(project, |project| project.program(selection), testing, common)
+        Self::survey(
+            project,
+            |project| project.program(selection),
+            testing,
+            common,
+        )
     }
 
     /// The same, with the code that `read` gives.
@@ -76,11 +81,19 @@ impl<'a> Inquiry<'a> {
         let (read, runner) = std::thread::scope(|threads| {
             let reading = threads.spawn(|| read(&project));
             let runner = project.runner();
-            (reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), runner)
+            (
+                reading
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                runner,
+            )
         });
         let ((program, warnings), mut runner) = (read?, runner?);
-        let Surveyed { mut run, parallel, output } =
-            testing.survey(&mut *runner, program, &project.invocation.words, &bar)?;
+        let Surveyed {
+            mut run,
+            parallel,
+            output,
+        } = testing.survey(&mut *runner, program, &project.invocation.words, &bar)?;
         run.warnings.extend(warnings);
         run.about.root = within_repository(&project.invocation.root);
         if common.verbose {
@@ -100,7 +113,12 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn has_suspects(&self) -> bool {
-        interrupted().is_none() && self.run.tests.iter().any(|test| test.verdict.fails() && !test.covered.is_empty())
+        interrupted().is_none()
+            && self
+                .run
+                .tests
+                .iter()
+                .any(|test| test.verdict.fails() && !test.covered.is_empty())
     }
 
     /// Lends the runner and the run to work that has until `deadline`.
@@ -110,8 +128,12 @@ impl<'a> Inquiry<'a> {
         work: impl FnOnce(&mut dyn Runner, &mut Run, Terms) -> T,
     ) -> T {
         let progress = |text| self.bar.set_message(text);
-        let terms =
-            Terms { deadline, unconfined: self.testing.unconfined, seed: self.common.seed, progress: &progress };
+        let terms = Terms {
+            deadline,
+            unconfined: self.testing.unconfined,
+            seed: self.common.seed,
+            progress: &progress,
+        };
         work(&mut *self.runner, &mut self.run, terms)
     }
 
@@ -121,21 +143,59 @@ impl<'a> Inquiry<'a> {
     }
 
     /// `since` is the merge base that [`Options::merge_base`] gave.
-    pub fn gather(&mut self, options: &Options, ranker: &Ranker, kinds: BTreeSet<Kind>, since: Option<&str>) {
+    pub fn gather(
+        &mut self,
+        options: &Options,
+        ranker: &Ranker,
+        kinds: BTreeSet<Kind>,
+        since: Option<&str>,
+    ) {
         let guide = options.ranking.by.guide();
-        if let Some(git) = kinds.contains(&Kind::History).then(|| Git::open(&self.root)).flatten() {
+        if let Some(git) = kinds
+            .contains(&Kind::History)
+            .then(|| Git::open(&self.root))
+            .flatten()
+        {
             self.bar.set_message("Reading the history");
             let ranking = Ranking::new(&self.run, &guide);
-            history::collect(&git, &mut self.run, &ranking, options.since.as_deref().zip(since), self.common.jobs());
+            history::collect(
+                &git,
+                &mut self.run,
+                &ranking,
+                options.since.as_deref().zip(since),
+                self.common.jobs(),
+            );
         }
-        self.deepen(kinds, &guide, (ranker.needs_every_mutant(), options.ranking.shows_conditions()), None);
+        self.deepen(
+            kinds,
+            &guide,
+            (
+                ranker.needs_every_mutant(),
+                options.ranking.shows_conditions(),
+            ),
+            None,
+        );
     }
 
     /// Tries a part of the mutants of the run's plan. All shards have one guide, whatever their options.
     pub fn carry_out(&mut self, shard: Shard) {
-        let every_test = self.run.evidence.plan.as_ref().is_some_and(|plan| plan.every_test);
-        self.deepen([Kind::Mutants].into(), &Ranker::default(), (every_test, false), Some(shard));
-        self.run.evidence.plan.iter_mut().for_each(|plan| plan.shard = Some(shard));
+        let every_test = self
+            .run
+            .evidence
+            .plan
+            .as_ref()
+            .is_some_and(|plan| plan.every_test);
+        self.deepen(
+            [Kind::Mutants].into(),
+            &Ranker::default(),
+            (every_test, false),
+            Some(shard),
+        );
+        self.run
+            .evidence
+            .plan
+            .iter_mut()
+            .for_each(|plan| plan.shard = Some(shard));
     }
 
     fn deepen(
@@ -151,7 +211,10 @@ impl<'a> Inquiry<'a> {
             every_mutant,
             every_condition,
             shard,
-            budget: self.testing.budget.map(|budget| budget.saturating_sub(self.surveyed.elapsed())),
+            budget: self
+                .testing
+                .budget
+                .map(|budget| budget.saturating_sub(self.surveyed.elapsed())),
             jobs: self.common.jobs(),
             parallel: self.parallel,
             unconfined: self.testing.unconfined,
@@ -172,12 +235,16 @@ impl<'a> Inquiry<'a> {
 
 impl Options {
     pub fn merge_base(&self, root: &Path) -> anyhow::Result<Option<String>> {
-        let Some(revision) = &self.since else { return Ok(None) };
-        let git =
-            Git::open(root).ok_or_else(|| Status::Usage.because("--since needs a project that is committed to git"))?;
+        let Some(revision) = &self.since else {
+            return Ok(None);
+        };
+        let git = Git::open(root).ok_or_else(|| {
+            Status::Usage.because("--since needs a project that is committed to git")
+        })?;
         git.merge_base(revision).map(Some).ok_or_else(|| {
-            Status::Usage
-                .because(format!("git finds no merge base with {revision}; check the name, or fetch more history"))
+            Status::Usage.because(format!(
+                "git finds no merge base with {revision}; check the name, or fetch more history"
+            ))
         })
     }
 }

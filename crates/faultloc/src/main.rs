@@ -24,7 +24,12 @@ use crate::options::Common;
 
 /// Names the faulty line when tests fail, and says why.
 #[derive(Parser)]
-#[command(name = "faultloc", version, args_override_self = true, max_term_width = 110)]
+#[command(
+    name = "faultloc",
+    version,
+    args_override_self = true,
+    max_term_width = 110
+)]
 #[command(after_help = "Examples:
   faultloc run
   faultloc explain src/stats.py:41
@@ -52,19 +57,31 @@ mod tests {
 
     /// Parses the commands of a text's pipelines that are ours, and counts them.
     fn parse_examples(text: &str) -> usize {
-        let commands = text.lines().flat_map(|line| line.split(" | ")).flat_map(|part| part.split(" && "));
-        let commands = commands.filter_map(|part| part.split(" > ").next()).map(str::trim);
+        let commands = text
+            .lines()
+            .flat_map(|line| line.split(" | "))
+            .flat_map(|part| part.split(" && "));
+        let commands = commands
+            .filter_map(|part| part.split(" > ").next())
+            .map(str::trim);
         let parse = |line: &&str| {
-            Cli::try_parse_from(shlex::split(line).unwrap()).unwrap_or_else(|error| panic!("{line}\n{error}"));
+            Cli::try_parse_from(shlex::split(line).unwrap())
+                .unwrap_or_else(|error| panic!("{line}\n{error}"));
         };
-        commands.filter(|line| line.starts_with("faultloc ")).inspect(parse).count()
+        commands
+            .filter(|line| line.starts_with("faultloc "))
+            .inspect(parse)
+            .count()
     }
 
     #[test]
     fn every_commands_help_has_an_example_that_parses() {
         let mut commands = vec![Cli::command()];
         while let Some(command) = commands.pop() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default();
             assert!(parse_examples(&help) > 0, "{}", command.get_name());
             commands.extend(command.get_subcommands().cloned());
         }
@@ -75,7 +92,11 @@ mod tests {
         let pages = ignore::Walk::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).flatten();
         let texts = pages.filter_map(|page| std::fs::read_to_string(page.path()).ok());
         let of_page = |text: String| -> usize {
-            text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).map(parse_examples).sum()
+            text.split("```sh\n")
+                .skip(1)
+                .filter_map(|rest| rest.split("```").next())
+                .map(parse_examples)
+                .sum()
         };
         assert!(texts.map(of_page).sum::<usize>() > 15);
     }

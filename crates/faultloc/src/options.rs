@@ -69,9 +69,12 @@ impl Common {
             clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
         if let Some(folder) = &self.folder {
-            std::env::set_current_dir(folder).with_context(|| format!("cannot enter {}", folder.display()))?;
+            std::env::set_current_dir(folder)
+                .with_context(|| format!("cannot enter {}", folder.display()))?;
         }
-        Ok(rayon::ThreadPoolBuilder::new().num_threads(self.jobs()).build_global()?)
+        Ok(rayon::ThreadPoolBuilder::new()
+            .num_threads(self.jobs())
+            .build_global()?)
     }
 
     /// Refuses, before any work is done, a format other than text, JSON and `others`.
@@ -86,7 +89,9 @@ impl Common {
     }
 
     pub fn jobs(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        self.jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get)
     }
 }
 
@@ -98,5 +103,7 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     };
     // Longer times would overflow the clock's arithmetic, and mean the same.
     let year = Duration::from_secs(365 * 24 * 3600);
-    parsed.map(|time| time.min(year)).ok_or_else(|| "expected a time such as 30s, 2m or 1h".to_owned())
+    parsed
+        .map(|time| time.min(year))
+        .ok_or_else(|| "expected a time such as 30s, 2m or 1h".to_owned())
 }

@@ -49,7 +49,11 @@ impl Status {
 
     /// An error that ends the command with this status. The message names the cause and the next step.
     pub fn because(self, message: impl Into<String>) -> anyhow::Error {
-        Stop { status: self, message: message.into() }.into()
+        Stop {
+            status: self,
+            message: message.into(),
+        }
+        .into()
     }
 }
 
@@ -59,8 +63,12 @@ pub fn stop(error: runner::Error) -> anyhow::Error {
         runner::Error::CannotRun(text) | runner::Error::Rejected(text, _) => {
             Status::CannotTest("cannot-run").because(text)
         }
-        runner::Error::Interrupted => Status::Interrupted.because("Interrupted before there was anything to rank."),
-        runner::Error::CannotConfine(why) => anyhow::anyhow!("{why}; --unconfined runs changed code all the same"),
+        runner::Error::Interrupted => {
+            Status::Interrupted.because("Interrupted before there was anything to rank.")
+        }
+        runner::Error::CannotConfine(why) => {
+            anyhow::anyhow!("{why}; --unconfined runs changed code all the same")
+        }
         other => other.into(),
     }
 }
@@ -94,5 +102,10 @@ pub fn conclude(result: anyhow::Result<Status>, common: &Common) -> u8 {
         }
         status
     });
-    if faultloc_exec::interrupted().is_some() { Status::Interrupted } else { status }.exit_code()
+    if faultloc_exec::interrupted().is_some() {
+        Status::Interrupted
+    } else {
+        status
+    }
+    .exit_code()
 }

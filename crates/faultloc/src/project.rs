@@ -33,12 +33,22 @@ impl Project {
     /// With no command given, it is that of the nearest project.
     pub fn find(testing: &Testing, common: &Common) -> anyhow::Result<Self> {
         let words = &testing.command[..];
-        let here = Path::new(".").canonicalize().context("cannot tell the current folder")?;
+        let here = Path::new(".")
+            .canonicalize()
+            .context("cannot tell the current folder")?;
         if let (Some(line), Some(list)) = (&testing.each, &testing.tests) {
             let root = repository_of(&here).unwrap_or(&here).to_owned();
-            let invocation =
-                Invocation { words: vec![line.clone()], folder: here, root, jobs: common.jobs(), builds_once: false };
-            return Ok(Self { tests: Tests::Listed(listed(list)?), invocation });
+            let invocation = Invocation {
+                words: vec![line.clone()],
+                folder: here,
+                root,
+                jobs: common.jobs(),
+                builds_once: false,
+            };
+            return Ok(Self {
+                tests: Tests::Listed(listed(list)?),
+                invocation,
+            });
         }
         let (kind, words, folder) = match words {
             [] => {
@@ -46,7 +56,11 @@ impl Project {
                     Some((words, folder)) => (recognize(words)?, words.clone(), folder.as_path()),
                     None => detect(&here)?,
                 };
-                let place = if folder == here { String::new() } else { format!(" in {}", folder.display()) };
+                let place = if folder == here {
+                    String::new()
+                } else {
+                    format!(" in {}", folder.display())
+                };
                 terminal::note(common, &format!("Running `{}`{place}", shown(&words)));
                 (kind, words, folder)
             }
@@ -58,21 +72,35 @@ impl Project {
             _ => (recognize(words)?, words.to_vec(), here.as_path()),
         };
         let root = kind.root(&words, folder).map_err(stop)?;
-        let invocation = Invocation { words, folder: folder.to_owned(), root, jobs: common.jobs(), builds_once: false };
-        Ok(Self { tests: Tests::Known(kind), invocation })
+        let invocation = Invocation {
+            words,
+            folder: folder.to_owned(),
+            root,
+            jobs: common.jobs(),
+            builds_once: false,
+        };
+        Ok(Self {
+            tests: Tests::Known(kind),
+            invocation,
+        })
     }
 
     pub fn runner(&self) -> anyhow::Result<Box<dyn Runner>> {
         match &self.tests {
             Tests::Known(kind) => kind.runner(self.invocation.clone()),
-            Tests::Listed(tests) => faultloc_runners::each::runner(self.invocation.clone(), tests.clone()),
+            Tests::Listed(tests) => {
+                faultloc_runners::each::runner(self.invocation.clone(), tests.clone())
+            }
         }
         .map_err(stop)
     }
 
     fn measures(&self, language: &dyn Language) -> bool {
         match self.tests {
-            Tests::Known(kind) => kind.languages().iter().any(|own| own.name() == language.name()),
+            Tests::Known(kind) => kind
+                .languages()
+                .iter()
+                .any(|own| own.name() == language.name()),
             Tests::Listed(_) => language.table().is_some(),
         }
     }
@@ -84,8 +112,15 @@ impl Project {
             let language = languages::of(&path).filter(|found| self.measures(*found))?;
             let is_test = language.is_test_file(&path) && !selection.wants_test(&path);
             (is_test || selection.wants(&path)).then(|| match read_source(&root.join(&path)) {
-                Ok(text) => Ok(SourceFile { path, text: Some(text), is_test }),
-                Err(error) => Err(Warning::new("unreadable-file", format!("{path} is left out: {error}"))),
+                Ok(text) => Ok(SourceFile {
+                    path,
+                    text: Some(text),
+                    is_test,
+                }),
+                Err(error) => Err(Warning::new(
+                    "unreadable-file",
+                    format!("{path} is left out: {error}"),
+                )),
             })
         };
         let (mut files, (paths, mut warnings)) = (Vec::new(), selection.walk(root));
@@ -93,12 +128,17 @@ impl Project {
             file.map_or_else(|warning| warnings.push(warning), |file| files.push(file));
         }
         if selection.is_chosen() && files.iter().all(|file| file.is_test) {
-            let text = format!("--include matches no source file; its globs start from {}", root.display());
+            let text = format!(
+                "--include matches no source file; its globs start from {}",
+                root.display()
+            );
             return Err(Status::Usage.because(text));
         }
         let (program, _) = faultloc_syntax::program(files);
         if program.elements.len() > MAX_ELEMENTS {
-            bail!("the code has more statements than the limit of {MAX_ELEMENTS}; choose some of it with --include");
+            bail!(
+                "the code has more statements than the limit of {MAX_ELEMENTS}; choose some of it with --include"
+            );
         }
         Ok((program, warnings))
     }
@@ -109,7 +149,11 @@ fn listed(path: &Path) -> anyhow::Result<Vec<String>> {
     let cannot_read = || format!("cannot read --tests {}", path.display());
     let mut tests = Vec::new();
     if path.is_dir() {
-        for entry in ignore::WalkBuilder::new(path).standard_filters(false).sort_by_file_path(Path::cmp).build() {
+        for entry in ignore::WalkBuilder::new(path)
+            .standard_filters(false)
+            .sort_by_file_path(Path::cmp)
+            .build()
+        {
             let file = entry.with_context(cannot_read)?.into_path();
             tests.extend(file.is_file().then(|| file.to_string_lossy().into_owned()));
         }
@@ -127,7 +171,12 @@ pub fn shown(words: &[String]) -> String {
 }
 
 fn usual_commands() -> String {
-    Vec::from_iter(KINDS.iter().map(|kind| format!("`{}`", kind.usual_command()))).join(", ")
+    Vec::from_iter(
+        KINDS
+            .iter()
+            .map(|kind| format!("`{}`", kind.usual_command())),
+    )
+    .join(", ")
 }
 
 fn recognize(words: &[String]) -> anyhow::Result<&'static dyn Kind> {
@@ -143,20 +192,28 @@ fn recognize(words: &[String]) -> anyhow::Result<&'static dyn Kind> {
 
 /// A folder and those above it, but not beyond a repository's root or into the user's home.
 pub fn upward(here: &Path) -> impl Iterator<Item = &Path> {
-    faultloc_exec::upward(here).take_while(move |it| *it == here || Some(*it) != std::env::home_dir().as_deref())
+    faultloc_exec::upward(here)
+        .take_while(move |it| *it == here || Some(*it) != std::env::home_dir().as_deref())
 }
 
 /// The path of a folder inside its repository.
 pub fn within_repository(folder: &Path) -> String {
     let inside = repository_of(folder).and_then(|top| folder.strip_prefix(top).ok());
-    inside.map(|it| it.to_string_lossy().into_owned()).unwrap_or_default()
+    inside
+        .map(|it| it.to_string_lossy().into_owned())
+        .unwrap_or_default()
 }
 
 fn detect(here: &Path) -> anyhow::Result<(&'static dyn Kind, Vec<String>, &Path)> {
     for folder in upward(here) {
-        let mut found: Vec<_> = KINDS.iter().filter_map(|kind| Some((*kind, kind.detect(folder)?))).collect();
+        let mut found: Vec<_> = KINDS
+            .iter()
+            .filter_map(|kind| Some((*kind, kind.detect(folder)?)))
+            .collect();
         if found.len() > 1 {
-            let choices = found.iter().map(|(_, words)| format!("\n  faultloc run -- {}", shown(words)));
+            let choices = found
+                .iter()
+                .map(|(_, words)| format!("\n  faultloc run -- {}", shown(words)));
             return Err(Status::Usage.because(format!(
                 "this project has several kinds of tests; choose one:{}",
                 String::from_iter(choices)

@@ -68,8 +68,12 @@ struct Printed<'a> {
 }
 
 pub fn kinds() -> impl TypedValueParser<Value = Kind> {
-    let named =
-        |name: String| Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(&name)).ok_or("unknown");
+    let named = |name: String| {
+        Kind::ALL
+            .into_iter()
+            .find(|kind| kind.name().eq_ignore_ascii_case(&name))
+            .ok_or("unknown")
+    };
     PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(named)
 }
 
@@ -78,21 +82,37 @@ pub fn ranker(text: &str) -> anyhow::Result<Ranker> {
     let path = Path::new(text);
     match Ranker::parse(text) {
         Ok(ranker) => Ok(ranker),
-        Err(_) if path.is_file() || path.extension().is_some_and(|extension| extension == "json") => {
-            let read = || Model::parse(&std::fs::read_to_string(path)?).map_err(|problem| anyhow!(problem));
-            read().map(Ranker::Model).with_context(|| format!("cannot use the model {text}"))
+        Err(_)
+            if path.is_file()
+                || path
+                    .extension()
+                    .is_some_and(|extension| extension == "json") =>
+        {
+            let read = || {
+                Model::parse(&std::fs::read_to_string(path)?).map_err(|problem| anyhow!(problem))
+            };
+            read()
+                .map(Ranker::Model)
+                .with_context(|| format!("cannot use the model {text}"))
         }
-        Err(error) => Err(Status::Usage.because(format!("--by: {error}\n`faultloc lab formulas` lists the names"))),
+        Err(error) => Err(Status::Usage.because(format!(
+            "--by: {error}\n`faultloc lab formulas` lists the names"
+        ))),
     }
 }
 
 impl By {
     pub fn ranker(&self) -> anyhow::Result<Ranker> {
         let ranker = ranker(self.by.as_deref().unwrap_or("default"))?.without(&self.without);
-        match self.without.iter().find(|kind| ranker.kinds().contains(kind)) {
-            Some(kind) => {
-                Err(Status::Usage.because(format!("--by needs the {} that --without leaves out", kind.name())))
-            }
+        match self
+            .without
+            .iter()
+            .find(|kind| ranker.kinds().contains(kind))
+        {
+            Some(kind) => Err(Status::Usage.because(format!(
+                "--by needs the {} that --without leaves out",
+                kind.name()
+            ))),
             None => Ok(ranker),
         }
     }
@@ -104,11 +124,20 @@ impl By {
 
     /// The default ranks with whatever evidence there is. A ranker that the user named gets what it reads.
     pub fn check(&self, ranker: &Ranker, run: &Run) -> anyhow::Result<()> {
-        let Some(name) = self.by.as_deref().filter(|name| *name != "default") else { return Ok(()) };
+        let Some(name) = self.by.as_deref().filter(|name| *name != "default") else {
+            return Ok(());
+        };
         // A project may have no history and no report however it is run, so a model does without them.
-        let is_needed =
-            |kind: &Kind| matches!(ranker, Ranker::Formula(_)) || !matches!(kind, Kind::History | Kind::Report);
-        match ranker.kinds().into_iter().filter(is_needed).find(|kind| !run.evidence.has(*kind)).map(Kind::name) {
+        let is_needed = |kind: &Kind| {
+            matches!(ranker, Ranker::Formula(_)) || !matches!(kind, Kind::History | Kind::Report)
+        };
+        match ranker
+            .kinds()
+            .into_iter()
+            .filter(is_needed)
+            .find(|kind| !run.evidence.has(*kind))
+            .map(Kind::name)
+        {
             Some(kind) if !run.failing().is_empty() => {
                 bail!(
                     "this run lacks the evidence of {kind}, which {name} needs; `faultloc run --by '{name}'` collects it"
@@ -126,7 +155,11 @@ impl Options {
 
     /// The evidence to collect.
     pub fn kinds(&self, ranker: &Ranker) -> BTreeSet<Kind> {
-        ranker.kinds().into_iter().chain(self.shows_conditions().then_some(Kind::Conditions)).collect()
+        ranker
+            .kinds()
+            .into_iter()
+            .chain(self.shows_conditions().then_some(Kind::Conditions))
+            .collect()
     }
 
     pub fn report(&self) -> anyhow::Result<Option<Report>> {
@@ -134,13 +167,21 @@ impl Options {
     }
 
     /// Narrows a run that was made earlier, and checks that it has what is asked for.
-    pub fn present_saved(&self, mut run: Run, ranker: &Ranker, common: &Common) -> anyhow::Result<Status> {
+    pub fn present_saved(
+        &self,
+        mut run: Run,
+        ranker: &Ranker,
+        common: &Common,
+    ) -> anyhow::Result<Status> {
         let selection = self.globs.selection()?;
-        self.report()?.inspect(|report| add_report(&mut run, report));
+        self.report()?
+            .inspect(|report| add_report(&mut run, report));
         run.narrow(|path| selection.wants(path));
         self.by.check(ranker, &run)?;
         if self.shows_conditions() && !run.evidence.has(Kind::Conditions) {
-            bail!("this run lacks the evidence of conditions; `faultloc run --level branch` collects it");
+            bail!(
+                "this run lacks the evidence of conditions; `faultloc run --level branch` collects it"
+            );
         }
         self.present(&run, ranker, common)
     }
@@ -148,8 +189,12 @@ impl Options {
     /// Prints the ranking, or why there is none.
     pub fn present(&self, run: &Run, ranker: &Ranker, common: &Common) -> anyhow::Result<Status> {
         let ranking = Ranking::new(run, ranker);
-        let ways = self.shows_conditions().then(|| ranking.all.ways(run, ranker, self.level == Level::Branch));
-        run.warnings.iter().for_each(|warning| terminal::warn(common, &warning.text));
+        let ways = self
+            .shows_conditions()
+            .then(|| ranking.all.ways(run, ranker, self.level == Level::Branch));
+        run.warnings
+            .iter()
+            .for_each(|warning| terminal::warn(common, &warning.text));
         let status = match nothing_to_locate(run, &ranking) {
             _ if faultloc_exec::interrupted().is_some() => Status::Interrupted,
             Some((status, why)) => {
@@ -160,22 +205,38 @@ impl Options {
         };
         let top = common.top.map(usize::from);
         if common.format == Format::Json {
-            let name = if self.level == Level::Branch { "branches" } else { "predicates" };
+            let name = if self.level == Level::Branch {
+                "branches"
+            } else {
+                "predicates"
+            };
             let answer = Answer {
                 run,
                 ranking: &ranking,
                 ways: ways.as_deref().map(|ways| (name, ways)),
                 top: top.unwrap_or(usize::MAX),
             };
-            let (complete, confidence) = (!run.about.cut_short, ranking.confidence().map(|it| it.name()));
+            let (complete, confidence) = (
+                !run.about.cut_short,
+                ranking.confidence().map(|it| it.name()),
+            );
             terminal::emit_json(
                 common,
-                &Printed { schema: SCHEMA, status: status.name(), complete, confidence, answer },
+                &Printed {
+                    schema: SCHEMA,
+                    status: status.name(),
+                    complete,
+                    confidence,
+                    answer,
+                },
             )?;
         } else if common.format != Format::Text {
             reports::write(run, &ranking, self.level, self.by.by.as_deref(), common)?;
         } else if !ranking.all.lines.is_empty() {
-            terminal::emit(common, &view::render(run, &ranking, ranker, self.level, ways.as_deref(), top))?;
+            terminal::emit(
+                common,
+                &view::render(run, &ranking, ranker, self.level, ways.as_deref(), top),
+            )?;
         } else if status == Status::Interrupted {
             terminal::complain(status, "Interrupted before there was anything to rank.");
         }
@@ -193,7 +254,9 @@ fn nothing_to_locate(run: &Run, ranking: &Ranking) -> Option<(Status, String)> {
             "{} fails without executing any of the code that is ranked: {}\nThe fault may be in the test or in what it \
              needs. If the code lives elsewhere or is installed as a copy, check --include, --exclude and the folder.",
             test.id,
-            test.failure.as_ref().map_or("", |failure| failure.headline())
+            test.failure
+                .as_ref()
+                .map_or("", |failure| failure.headline())
         );
         return Some((Status::Nothing("no-coverage"), text));
     }
@@ -204,8 +267,12 @@ fn nothing_to_locate(run: &Run, ranking: &Ranking) -> Option<(Status, String)> {
         (Verdict::Ignored, "ignored"),
     ];
     let counts = counts.map(|(wanted, name)| (run.count(|verdict| verdict == wanted), name));
-    let told =
-        Vec::from_iter(counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")));
+    let told = Vec::from_iter(
+        counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, name)| format!("{count} {name}")),
+    );
     let text = format!(
         "No test fails ({}), so there is nothing to locate. With a bug report, try `faultloc search`.",
         told.join(", ")
@@ -217,7 +284,9 @@ pub fn add_report(run: &mut Run, report: &Report) {
     run.evidence.report = faultloc_search::relevance(report, &run.program);
     run.evidence.collected.insert(Kind::Report);
     if run.evidence.report.is_empty() {
-        run.warnings
-            .push(faultloc_core::Warning::new("report-unmatched", "the report shares no telling word with the code"));
+        run.warnings.push(faultloc_core::Warning::new(
+            "report-unmatched",
+            "the report shares no telling word with the code",
+        ));
     }
 }

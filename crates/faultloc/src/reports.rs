@@ -30,27 +30,47 @@ const WRITERS: [(Format, Writer); 9] = [
 /// Refuses what can't be written before the tests are run.
 pub fn offer(common: &Common) -> anyhow::Result<()> {
     if common.format == Format::Gzoltar && common.output.is_none() {
-        return Err(Status::Usage.because("--format gzoltar writes a folder; name it with --output"));
+        return Err(
+            Status::Usage.because("--format gzoltar writes a folder; name it with --output")
+        );
     }
     common.offer(&[&WRITERS.map(|(format, _)| format)[..], &[Format::Gzoltar]].concat())
 }
 
-pub fn write(run: &Run, ranking: &Ranking, level: Level, by: Option<&str>, common: &Common) -> anyhow::Result<()> {
+pub fn write(
+    run: &Run,
+    ranking: &Ranking,
+    level: Level,
+    by: Option<&str>,
+    common: &Common,
+) -> anyhow::Result<()> {
     let unit = match level {
         Level::Line => Unit::Line,
         Level::Function => Unit::Function,
         Level::File => Unit::File,
         Level::Branch | Level::Predicate => {
-            terminal::warn(common, "only text and JSON list conditions, so this report has lines");
+            terminal::warn(
+                common,
+                "only text and JSON list conditions, so this report has lines",
+            );
             Unit::Line
         }
     };
-    let report = Report { run, ranking, unit, top: common.top.map(usize::from) };
+    let report = Report {
+        run,
+        ranking,
+        unit,
+        top: common.top.map(usize::from),
+    };
     if let Some((_, writer)) = WRITERS.iter().find(|(format, _)| *format == common.format) {
         return terminal::write(common, |out| writer(report, out));
     }
-    let folder = common.output.as_deref().context("--output names no folder")?;
-    let name = by.filter(|name| *name != "default" && name.chars().all(|c| c.is_ascii_alphanumeric()));
+    let folder = common
+        .output
+        .as_deref()
+        .context("--output names no folder")?;
+    let name =
+        by.filter(|name| *name != "default" && name.chars().all(|c| c.is_ascii_alphanumeric()));
     gzoltar::write(report, &name.unwrap_or("faultloc").to_lowercase(), folder)
         .with_context(|| format!("cannot write the folder {}", folder.display()))
 }

@@ -38,14 +38,25 @@ impl Globs {
         let build = |globs: &[String]| {
             let mut builder = GitignoreBuilder::new("");
             for glob in globs {
-                builder.add_line(None, &glob.strip_prefix("./").map_or(glob.clone(), |rest| format!("/{rest}")))?;
+                builder.add_line(
+                    None,
+                    &glob
+                        .strip_prefix("./")
+                        .map_or(glob.clone(), |rest| format!("/{rest}")),
+                )?;
             }
             builder.build()
         };
-        let selection =
-            build(&self.include).and_then(|include| Ok(Selection { include, exclude: build(&self.exclude)? }));
+        let selection = build(&self.include).and_then(|include| {
+            Ok(Selection {
+                include,
+                exclude: build(&self.exclude)?,
+            })
+        });
         selection.map_err(|error| {
-            Status::Usage.because(format!("{error}; write it as in .gitignore, such as 'src/**/*.py'"))
+            Status::Usage.because(format!(
+                "{error}; write it as in .gitignore, such as 'src/**/*.py'"
+            ))
         })
     }
 }
@@ -57,12 +68,15 @@ impl Selection {
     }
 
     pub fn wants(&self, path: &str) -> bool {
-        (!self.is_chosen() || matching(&self.include, path).is_some()) && matching(&self.exclude, path).is_none()
+        (!self.is_chosen() || matching(&self.include, path).is_some())
+            && matching(&self.exclude, path).is_none()
     }
 
     /// `--include 'src/**'` does not mean the tests below `src`; `--include tests/helpers.py` does mean that file.
     pub fn wants_test(&self, path: &str) -> bool {
-        self.wants(path) && matching(&self.include, path).is_some_and(|glob| glob.to_lowercase().contains("test"))
+        self.wants(path)
+            && matching(&self.include, path)
+                .is_some_and(|glob| glob.to_lowercase().contains("test"))
     }
 
     /// The files below `root`, sorted, without environments and build output. What git ignores is there only if chosen.
@@ -71,23 +85,46 @@ impl Selection {
         let is_own = |entry: &ignore::DirEntry| {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             let marked = || {
-                ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta", "CMakeCache.txt", "maven-status", "modules.txt"]
-                    .iter()
-                    .any(|mark| entry.path().join(mark).exists())
+                [
+                    "pyvenv.cfg",
+                    "CACHEDIR.TAG",
+                    "conda-meta",
+                    "CMakeCache.txt",
+                    "maven-status",
+                    "modules.txt",
+                ]
+                .iter()
+                .any(|mark| entry.path().join(mark).exists())
             };
-            !(is_folder && (entry.file_name() == "node_modules" || entry.file_name() == "site-packages" || marked()))
+            !(is_folder
+                && (entry.file_name() == "node_modules"
+                    || entry.file_name() == "site-packages"
+                    || marked()))
         };
         let walk = |by_git: bool| {
             let mut walk = ignore::WalkBuilder::new(root);
-            walk.standard_filters(by_git).hidden(true).parents(by_git && is_in_git(root)).require_git(is_in_git(root));
+            walk.standard_filters(by_git)
+                .hidden(true)
+                .parents(by_git && is_in_git(root))
+                .require_git(is_in_git(root));
             let (mut paths, mut warnings) = (Vec::new(), Vec::new());
             for entry in walk.filter_entry(is_own).build() {
                 match entry {
                     Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                        paths.extend(entry.path().strip_prefix(root).ok().and_then(Path::to_str).map(str::to_owned));
+                        paths.extend(
+                            entry
+                                .path()
+                                .strip_prefix(root)
+                                .ok()
+                                .and_then(Path::to_str)
+                                .map(str::to_owned),
+                        );
                     }
                     Ok(_) => {}
-                    Err(error) => warnings.push(Warning::new("unreadable-file", format!("left out: {error}"))),
+                    Err(error) => warnings.push(Warning::new(
+                        "unreadable-file",
+                        format!("left out: {error}"),
+                    )),
                 }
             }
             (paths, warnings)
@@ -107,7 +144,10 @@ fn is_in_git(folder: &Path) -> bool {
 
 fn matching<'a>(globs: &'a Gitignore, path: &str) -> Option<&'a str> {
     let found = globs.matched_path_or_any_parents(path.trim_start_matches('/'), false);
-    found.inner().filter(|_| found.is_ignore()).map(|glob| glob.original())
+    found
+        .inner()
+        .filter(|_| found.is_ignore())
+        .map(|glob| glob.original())
 }
 
 /// A source file's text, without a byte-order mark.
@@ -118,5 +158,7 @@ pub fn read_source(path: &Path) -> io::Result<String> {
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_start_matches('\u{feff}')
+        .to_owned())
 }

@@ -45,20 +45,37 @@ impl Options {
 
     /// Does this machine's share of the inquiry's plan.
     pub fn carry_out(&self, inquiry: &mut Inquiry) -> anyhow::Result<()> {
-        let mutants = count(inquiry.run.evidence.plan.as_ref().map_or(0, |plan| plan.mutants.len()), "mutant");
+        let mutants = count(
+            inquiry
+                .run
+                .evidence
+                .plan
+                .as_ref()
+                .map_or(0, |plan| plan.mutants.len()),
+            "mutant",
+        );
         let text = if self.plan_only || self.ray.is_some() {
-            format!("this run is a plan of {mutants}; `faultloc run --plan RUN --shard K/N` tries them")
+            format!(
+                "this run is a plan of {mutants}; `faultloc run --plan RUN --shard K/N` tries them"
+            )
         } else {
             inquiry.carry_out(self.shard.unwrap_or(Shard::WHOLE));
             let run = &mut inquiry.run;
             if !run.evidence.has(Kind::Mutants) && interrupted().is_none() {
-                bail!("the plan cannot be carried out: {}", run.warnings.last().map_or("", |it| &it.text));
+                bail!(
+                    "the plan cannot be carried out: {}",
+                    run.warnings.last().map_or("", |it| &it.text)
+                );
             }
             let Some(shard) = self.shard else {
-                *run = Merger::new("", std::mem::take(run)).and_then(Merger::finish).map_err(|it| anyhow!(it))?;
+                *run = Merger::new("", std::mem::take(run))
+                    .and_then(Merger::finish)
+                    .map_err(|it| anyhow!(it))?;
                 return Ok(());
             };
-            format!("this run is shard {shard} of a plan of {mutants}; `faultloc merge` joins the shards")
+            format!(
+                "this run is shard {shard} of a plan of {mutants}; `faultloc merge` joins the shards"
+            )
         };
         inquiry.run.warnings.push(Warning::new(UNFINISHED, text));
         Ok(())
@@ -68,7 +85,11 @@ impl Options {
 /// A run in which no test fails has no plan, and is its own result.
 pub fn open_plan(path: &Path) -> anyhow::Result<Run> {
     let mut run = store::open(Some(path))?;
-    let is_plan = run.evidence.plan.as_ref().is_some_and(|plan| plan.shard.is_none());
+    let is_plan = run
+        .evidence
+        .plan
+        .as_ref()
+        .is_some_and(|plan| plan.shard.is_none());
     ensure!(
         is_plan || run.failing().is_empty(),
         "{} is not a plan; `faultloc run --plan-only` saves one",
@@ -87,12 +108,28 @@ pub fn resume<'a>(
 ) -> anyhow::Result<Inquiry<'a>> {
     for file in &plan.program.files {
         if read_source(&project.invocation.root.join(&file.path)).ok() != file.text {
-            bail!("{} is not as it was for the plan; check out the same version, or make a new plan", file.path);
+            bail!(
+                "{} is not as it was for the plan; check out the same version, or make a new plan",
+                file.path
+            );
         }
     }
-    let mut inquiry = Inquiry::survey(project, |_| Ok((plan.program.clone(), Vec::new())), testing, common)?;
-    let here: HashSet<&str> = inquiry.run.tests.iter().map(|test| test.id.as_str()).collect();
-    let mut needed = plan.tests.iter().filter(|test| !test.covered.is_empty() && interrupted().is_none());
+    let mut inquiry = Inquiry::survey(
+        project,
+        |_| Ok((plan.program.clone(), Vec::new())),
+        testing,
+        common,
+    )?;
+    let here: HashSet<&str> = inquiry
+        .run
+        .tests
+        .iter()
+        .map(|test| test.id.as_str())
+        .collect();
+    let mut needed = plan
+        .tests
+        .iter()
+        .filter(|test| !test.covered.is_empty() && interrupted().is_none());
     if let Some(test) = needed.find(|test| !here.contains(test.id.as_str())) {
         bail!(
             "the plan's test {} did not run here; give the plan's command, `{}`",
@@ -106,12 +143,19 @@ pub fn resume<'a>(
 }
 
 pub fn merge(paths: &[PathBuf]) -> anyhow::Result<Run> {
-    let mut parts = paths.iter().map(|path| anyhow::Ok((path.display().to_string(), store::open(Some(path))?)));
-    let (name, first) = parts.next().ok_or_else(|| anyhow!("there is no shard to merge"))??;
+    let mut parts = paths
+        .iter()
+        .map(|path| anyhow::Ok((path.display().to_string(), store::open(Some(path))?)));
+    let (name, first) = parts
+        .next()
+        .ok_or_else(|| anyhow!("there is no shard to merge"))??;
     if first.failing().is_empty() {
         for part in parts {
             let (other, run) = part?;
-            ensure!(run.failing().is_empty(), "tests fail in {other} and not in {name}; give all shards one --plan");
+            ensure!(
+                run.failing().is_empty(),
+                "tests fail in {other} and not in {name}; give all shards one --plan"
+            );
         }
         return Ok(first);
     }

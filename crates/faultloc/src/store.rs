@@ -14,7 +14,8 @@ const NAME: &str = "run.db";
 /// A run that can't be saved is still worth showing.
 pub fn keep(run: &mut Run, root: &Path, path: Option<&Path>) {
     if let Err(error) = save(run, root, path) {
-        run.warnings.push(Warning::new("not-saved", error.to_string()));
+        run.warnings
+            .push(Warning::new("not-saved", error.to_string()));
     }
 }
 
@@ -31,10 +32,16 @@ pub fn save(run: &Run, root: &Path, path: Option<&Path>) -> anyhow::Result<()> {
         if path.is_none() && !own.join(".gitignore").exists() {
             fs::write(own.join(".gitignore"), "*\n")?;
         }
-        anyhow::Ok(write_atomically(&file, &saved::to_bytes(run).map_err(anyhow::Error::from_boxed)?)?)
+        anyhow::Ok(write_atomically(
+            &file,
+            &saved::to_bytes(run).map_err(anyhow::Error::from_boxed)?,
+        )?)
     };
     write().map_err(|error| {
-        anyhow!("the run could not be saved as {}: {error}; --save names another place", file.display())
+        anyhow!(
+            "the run could not be saved as {}: {error}; --save names another place",
+            file.display()
+        )
     })
 }
 
@@ -45,13 +52,23 @@ pub fn open(path: Option<&Path>) -> anyhow::Result<Run> {
         Some(folder) if folder.is_dir() => [folder.join(NAME), folder.join(FOLDER).join(NAME)]
             .into_iter()
             .find(|file| file.exists())
-            .ok_or_else(|| anyhow!("{} holds neither a saved run nor GZoltar's matrix", folder.display()))?,
+            .ok_or_else(|| {
+                anyhow!(
+                    "{} holds neither a saved run nor GZoltar's matrix",
+                    folder.display()
+                )
+            })?,
         Some(file) => file.to_owned(),
-        None => last().ok_or_else(|| anyhow!("no run is saved here or above; `faultloc run` makes one"))?,
+        None => last()
+            .ok_or_else(|| anyhow!("no run is saved here or above; `faultloc run` makes one"))?,
     };
     Ok(saved::read(&file)?)
 }
 
 fn last() -> Option<PathBuf> {
-    std::env::current_dir().ok()?.ancestors().map(|folder| folder.join(FOLDER).join(NAME)).find(|file| file.exists())
+    std::env::current_dir()
+        .ok()?
+        .ancestors()
+        .map(|folder| folder.join(FOLDER).join(NAME))
+        .find(|file| file.exists())
 }

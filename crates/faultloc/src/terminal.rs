@@ -20,7 +20,9 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 /// Writes a result that may hold styles. They are dropped where colour is off.
 pub fn emit(common: &Common, text: &str) -> anyhow::Result<()> {
     match &common.output {
-        Some(_) => write(common, |out| write!(out, "{}", anstream::adapter::strip_str(text))),
+        Some(_) => write(common, |out| {
+            write!(out, "{}", anstream::adapter::strip_str(text))
+        }),
         None => allow_closed_pipe(anstream::stdout().lock().write_all(text.as_bytes())),
     }
 }
@@ -33,7 +35,10 @@ pub fn emit_json(common: &Common, object: &impl serde::Serialize) -> anyhow::Res
 }
 
 /// Writes a result in a machine format.
-pub fn write(common: &Common, body: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+pub fn write(
+    common: &Common,
+    body: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
     let through = |sink: &mut dyn Write| {
         let mut out = BufWriter::with_capacity(1 << 16, sink);
         body(&mut out).and_then(|()| out.flush())
@@ -68,7 +73,14 @@ pub fn warn(common: &Common, text: &str) {
 
 /// Another program's output, without its colours.
 pub fn relay(text: &str) {
-    say(format_args!("{}", plain(&anstream::adapter::strip_str(text.trim_end()).to_string().replace("\r\n", "\n"))));
+    say(format_args!(
+        "{}",
+        plain(
+            &anstream::adapter::strip_str(text.trim_end())
+                .to_string()
+                .replace("\r\n", "\n")
+        )
+    ));
 }
 
 pub fn complain(status: Status, text: &str) {
@@ -88,8 +100,11 @@ pub fn progress(common: &Common) -> ProgressBar {
     if common.quiet {
         return ProgressBar::hidden();
     }
-    let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}").expect("the template is valid");
-    let bar = ProgressBar::new_spinner().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    let style = ProgressStyle::with_template("{spinner} {wide_msg} {elapsed}")
+        .expect("the template is valid");
+    let bar = ProgressBar::new_spinner()
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }

@@ -38,7 +38,12 @@ pub struct Testing {
     #[arg(long)]
     pub unconfined: bool,
     /// For any other kind of test: a shell command in which {} is the test. It leaves coverage in $FAULTLOC_COVERAGE
-    #[arg(long, value_name = "COMMAND", requires = "tests", conflicts_with = "command")]
+    #[arg(
+        long,
+        value_name = "COMMAND",
+        requires = "tests",
+        conflicts_with = "command"
+    )]
     pub each: Option<String>,
     /// The tests for --each: a file with one a line, or a folder of input files
     #[arg(long, value_name = "FILE|DIR", requires = "each")]
@@ -68,26 +73,47 @@ impl Testing {
         words: &[String],
         bar: &ProgressBar,
     ) -> anyhow::Result<Surveyed> {
-        let known =
-            self.ignore_failing.iter().map(|file| test_list::read(file)).collect::<Result<Vec<_>, _>>()?.concat();
-        let scope =
-            Scope { first: self.failing.clone(), budget: self.budget.unwrap_or(OTHER_TESTS), timeout: self.timeout };
+        let known = self
+            .ignore_failing
+            .iter()
+            .map(|file| test_list::read(file))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
+        let scope = Scope {
+            first: self.failing.clone(),
+            budget: self.budget.unwrap_or(OTHER_TESTS),
+            timeout: self.timeout,
+        };
         let (start, name) = (Instant::now(), runner.name());
         let show = |progress| match progress {
             Progress::Building => bar.set_message("Building the tests"),
             Progress::Testing { total: 0, .. } => bar.set_message(format!("Starting {name}")),
-            Progress::Testing { done, total, failed } => {
-                bar.set_message(format!("Testing: {done} of {total}, {failed} failed"))
-            }
+            Progress::Testing {
+                done,
+                total,
+                failed,
+            } => bar.set_message(format!("Testing: {done} of {total}, {failed} failed")),
         };
         let mut survey = runner.survey(&program, &scope, &show).map_err(stop)?;
-        if survey.tests.len() > MAX_TESTS || survey.tests.iter().map(|test| test.covered.len()).sum::<u64>() > MAX_HITS
+        if survey.tests.len() > MAX_TESTS
+            || survey
+                .tests
+                .iter()
+                .map(|test| test.covered.len())
+                .sum::<u64>()
+                > MAX_HITS
         {
             anyhow::bail!(
                 "the run passes the limit of {MAX_TESTS} tests or {MAX_HITS} hits; narrow it with --failing or --include"
             );
         }
-        faultloc_syntax::name_assertions(&program, survey.tests.iter_mut().filter_map(|test| test.failure.as_mut()));
+        faultloc_syntax::name_assertions(
+            &program,
+            survey
+                .tests
+                .iter_mut()
+                .filter_map(|test| test.failure.as_mut()),
+        );
         loading::credit(&program, &survey.loaded, &mut survey.tests);
         let about = About {
             runner: name.to_owned(),
@@ -109,9 +135,15 @@ impl Testing {
         self.set_aside(&mut run, &known);
         if survey.unrun > 0 && !run.failing().is_empty() {
             run.about.cut_short = true;
-            let why = if interrupted().is_some() { "the interrupt" } else { "the budget" };
-            run.warnings
-                .push(Warning::new("tests-left-out", format!("{why} left out {}", count(survey.unrun, "test"))));
+            let why = if interrupted().is_some() {
+                "the interrupt"
+            } else {
+                "the budget"
+            };
+            run.warnings.push(Warning::new(
+                "tests-left-out",
+                format!("{why} left out {}", count(survey.unrun, "test")),
+            ));
         }
         if interrupted().is_none() {
             bar.set_message("Repeating the failures");
@@ -123,14 +155,23 @@ impl Testing {
                 )),
             }
         }
-        Ok(Surveyed { run, parallel: survey.parallel, output: survey.output })
+        Ok(Surveyed {
+            run,
+            parallel: survey.parallel,
+            output: survey.output,
+        })
     }
 
     fn check(&self, run: &Run) -> anyhow::Result<()> {
         let command = shown(&run.about.command);
-        if let Some(name) = self.failing.iter().find(|name| !run.tests.iter().any(|test| names(name, &test.id))) {
-            return Err(Status::Usage
-                .because(format!("`{command}` has no test called {name}; give --failing the id that it prints")));
+        if let Some(name) = self
+            .failing
+            .iter()
+            .find(|name| !run.tests.iter().any(|test| names(name, &test.id)))
+        {
+            return Err(Status::Usage.because(format!(
+                "`{command}` has no test called {name}; give --failing the id that it prints"
+            )));
         }
         let text = match run.tests.len() {
             0 => format!("`{command}` ran no test; check its filters and the folder"),
@@ -145,12 +186,18 @@ impl Testing {
     fn set_aside(&self, run: &mut Run, known: &[String]) {
         for test in run.tests.iter_mut().filter(|test| test.verdict.fails()) {
             let is_among = |list: &[String]| list.iter().any(|name| names(name, &test.id));
-            if if self.failing.is_empty() { is_among(known) } else { !is_among(&self.failing) } {
+            if if self.failing.is_empty() {
+                is_among(known)
+            } else {
+                !is_among(&self.failing)
+            } {
                 test.verdict = Verdict::Ignored;
             }
         }
-        let strays: Vec<&String> =
-            known.iter().filter(|name| !run.tests.iter().any(|test| names(name, &test.id))).collect();
+        let strays: Vec<&String> = known
+            .iter()
+            .filter(|name| !run.tests.iter().any(|test| names(name, &test.id)))
+            .collect();
         if let (Some(first), true) = (strays.first(), self.failing.is_empty()) {
             let text = format!(
                 "no test of this run matches {} of --ignore-failing, such as `{first}`",

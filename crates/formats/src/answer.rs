@@ -95,7 +95,9 @@ impl Tests {
 impl<'a> Place<'a> {
     pub fn of(program: &'a Program, id: ElementId) -> Self {
         let element = program.element(id);
-        let function = element.function.map(|function| program.function(function).name.as_str());
+        let function = element
+            .function
+            .map(|function| program.function(function).name.as_str());
         Self {
             file: &program.file(element.file).path,
             line: element.line,
@@ -121,41 +123,67 @@ impl<'a> LineEntry<'a> {
 impl<'a> Answer<'a> {
     fn lines(&self, ranked: &'a Ranked) -> impl Serialize + 'a {
         let program = &self.run.program;
-        List(ranked.lines.iter().take(self.top).map(|line| LineEntry::of(program, &ranked.table, line)))
+        List(
+            ranked
+                .lines
+                .iter()
+                .take(self.top)
+                .map(|line| LineEntry::of(program, &ranked.table, line)),
+        )
     }
 
     fn ids(&self, tests: &[TestIndex]) -> Vec<&'a str> {
-        tests.iter().map(|&test| self.run.test(test).id.as_str()).collect()
+        tests
+            .iter()
+            .map(|&test| self.run.test(test).id.as_str())
+            .collect()
     }
 }
 
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (run, program, all) = (self.run, &self.run.program, &self.ranking.all);
-        let functions = all.functions(program).into_iter().take(self.top).map(|(id, best)| {
-            let it = program.function(id);
-            FunctionEntry {
-                file: &program.file(it.file).path,
-                line: it.line,
-                end_line: it.end_line,
-                name: &it.name,
-                score: best.score,
-            }
-        });
+        let functions = all
+            .functions(program)
+            .into_iter()
+            .take(self.top)
+            .map(|(id, best)| {
+                let it = program.function(id);
+                FunctionEntry {
+                    file: &program.file(it.file).path,
+                    line: it.line,
+                    end_line: it.end_line,
+                    name: &it.name,
+                    score: best.score,
+                }
+            });
         let files = all
             .files(program)
             .into_iter()
             .take(self.top)
-            .map(|(id, best)| FileEntry { file: &program.file(id).path, score: best.score });
+            .map(|(id, best)| FileEntry {
+                file: &program.file(id).path,
+                score: best.score,
+            });
         let groups = self.ranking.groups().iter().filter_map(|group| {
             let first = run.test(*group.table.failing.first()?);
-            let message = first.failure.as_ref().map_or("", |failure| &failure.message);
-            Some(Group { failing: self.ids(&group.table.failing), message, lines: self.lines(group) })
+            let message = first
+                .failure
+                .as_ref()
+                .map_or("", |failure| &failure.message);
+            Some(Group {
+                failing: self.ids(&group.table.failing),
+                message,
+                lines: self.lines(group),
+            })
         });
         let mut object = serializer.serialize_map(None)?;
         object.serialize_entry("tests", &Tests::of(run))?;
         object.serialize_entry("failing", &self.ids(&all.table.failing))?;
-        run.evidence.generated.iter().try_for_each(|generated| object.serialize_entry("generated", generated))?;
+        run.evidence
+            .generated
+            .iter()
+            .try_for_each(|generated| object.serialize_entry("generated", generated))?;
         object.serialize_entry("lines", &self.lines(all))?;
         object.serialize_entry("functions", &List(functions))?;
         object.serialize_entry("files", &List(files))?;

@@ -33,8 +33,12 @@ impl Lines {
     pub fn add(&mut self, report: &str) -> Result<(), String> {
         let report = report.trim_start_matches('\u{feff}').trim_start();
         match report.chars().next() {
-            Some('{') => self.add_gcov(report).map_err(|error| format!("it is not gcov's JSON: {error}")),
-            Some('<') => self.add_cobertura(report).map_err(|error| format!("it is not Cobertura's XML: {error}")),
+            Some('{') => self
+                .add_gcov(report)
+                .map_err(|error| format!("it is not gcov's JSON: {error}")),
+            Some('<') => self
+                .add_cobertura(report)
+                .map_err(|error| format!("it is not Cobertura's XML: {error}")),
             _ => self.add_lcov(report),
         }
     }
@@ -48,14 +52,19 @@ impl Lines {
 
     fn note(&mut self, file: &Path, lines: impl IntoIterator<Item = (u32, bool)>) {
         let known = self.0.entry(file.to_owned()).or_default();
-        lines.into_iter().for_each(|(line, ran)| *known.entry(line).or_default() |= ran);
+        lines
+            .into_iter()
+            .for_each(|(line, ran)| *known.entry(line).or_default() |= ran);
     }
 
     fn add_gcov(&mut self, report: &str) -> serde_json::Result<()> {
         for unit in serde_json::Deserializer::from_str(report).into_iter::<Gcov>() {
             let unit = unit?;
             for file in unit.files {
-                let lines = file.lines.iter().map(|line| (line.line_number, line.count > 0.0));
+                let lines = file
+                    .lines
+                    .iter()
+                    .map(|line| (line.line_number, line.count > 0.0));
                 self.note(&unit.current_working_directory.join(file.file), lines);
             }
         }
@@ -63,14 +72,31 @@ impl Lines {
     }
 
     fn add_cobertura(&mut self, report: &str) -> Result<(), roxmltree::Error> {
-        let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+        let options = roxmltree::ParsingOptions {
+            allow_dtd: true,
+            ..Default::default()
+        };
         let document = roxmltree::Document::parse_with_options(report, options)?;
-        let source = document.descendants().find(|node| node.has_tag_name("source")).and_then(|node| node.text());
-        for class in document.descendants().filter(|node| node.has_tag_name("class")) {
+        let source = document
+            .descendants()
+            .find(|node| node.has_tag_name("source"))
+            .and_then(|node| node.text());
+        for class in document
+            .descendants()
+            .filter(|node| node.has_tag_name("class"))
+        {
             let lines = class.descendants().filter(|node| node.has_tag_name("line"));
-            let lines = lines
-                .filter_map(|line| Some((line.attribute("number")?.parse().ok()?, line.attribute("hits")? != "0")));
-            self.note(&Path::new(source.unwrap_or("").trim()).join(class.attribute("filename").unwrap_or("")), lines);
+            let lines = lines.filter_map(|line| {
+                Some((
+                    line.attribute("number")?.parse().ok()?,
+                    line.attribute("hits")? != "0",
+                ))
+            });
+            self.note(
+                &Path::new(source.unwrap_or("").trim())
+                    .join(class.attribute("filename").unwrap_or("")),
+                lines,
+            );
         }
         Ok(())
     }
@@ -82,8 +108,13 @@ impl Lines {
                 file = Some(Path::new(path));
             } else if let Some(fields) = record.strip_prefix("DA:") {
                 let mut fields = fields.split(',');
-                let line = fields.next().and_then(|line| line.parse().ok()).zip(fields.next().map(|hits| hits != "0"));
-                let (file, line) = file.zip(line).ok_or_else(|| format!("line {number} is not an LCOV record"))?;
+                let line = fields
+                    .next()
+                    .and_then(|line| line.parse().ok())
+                    .zip(fields.next().map(|hits| hits != "0"));
+                let (file, line) = file
+                    .zip(line)
+                    .ok_or_else(|| format!("line {number} is not an LCOV record"))?;
                 self.note(file, [line]);
             }
         }

@@ -40,21 +40,34 @@ impl Notes {
         let (mut file, stamp) = Fields::open(bytes, b"gcno")?;
         let folder = Path::new(if file.version >= 9 { file.text()? } else { "" });
         file.take(if file.version >= 8 { 4 } else { 0 })?;
-        let (mut notes, mut id, mut source) = (Self { stamp, ..Self::default() }, 0, None);
+        let (mut notes, mut id, mut source) = (
+            Self {
+                stamp,
+                ..Self::default()
+            },
+            0,
+            None,
+        );
         let block = |number: u32| Some(number as usize).filter(|&it| it < bytes.len());
         let end = |number: u32| block(number).map(|it| if it == EXIT_BLOCK { 0 } else { it });
         while let Some((tag, mut fields)) = file.record()? {
             if tag == FUNCTION {
                 id = fields.word()?;
             } else if tag == ARCS {
-                let (function, from) = (notes.functions.entry(id).or_default(), end(fields.word()?)?);
+                let (function, from) =
+                    (notes.functions.entry(id).or_default(), end(fields.word()?)?);
                 while let Some((to, flags)) = fields.word().zip(fields.word()) {
-                    let arcs = if flags & ON_TREE == 0 { &mut function.counted } else { &mut function.tree };
+                    let arcs = if flags & ON_TREE == 0 {
+                        &mut function.counted
+                    } else {
+                        &mut function.tree
+                    };
                     arcs.push((from, end(to)?));
                     function.blocks = function.blocks.max(from.max(end(to)?) + 1);
                 }
             } else if tag == LINES {
-                let (function, block) = (notes.functions.entry(id).or_default(), end(fields.word()?)?);
+                let (function, block) =
+                    (notes.functions.entry(id).or_default(), end(fields.word()?)?);
                 loop {
                     match fields.word()? {
                         0 => match fields.text()? {
@@ -77,19 +90,28 @@ impl Notes {
 
     /// Every line that has code.
     pub fn lines(&self) -> impl Iterator<Item = (&Path, u32)> {
-        self.functions.values().flat_map(|it| &it.lines).map(|&(_, file, line)| (self.files[file].as_path(), line))
+        self.functions
+            .values()
+            .flat_map(|it| &it.lines)
+            .map(|&(_, file, line)| (self.files[file].as_path(), line))
     }
 
     /// The lines that ran, some of them more than once.
     pub fn executed(&self, counters: &[u8]) -> Option<Vec<(&Path, u32)>> {
-        let (mut file, mut function, mut found) = (Fields::open(counters, b"gcda")?.0, None, Vec::new());
+        let (mut file, mut function, mut found) =
+            (Fields::open(counters, b"gcda")?.0, None, Vec::new());
         while let Some((tag, mut fields)) = file.record()? {
             if tag == FUNCTION {
                 function = fields.word().and_then(|id| self.functions.get(&id));
-            } else if let Some(function) = function.filter(|_| tag == COUNTERS && !fields.rest.is_empty()) {
+            } else if let Some(function) =
+                function.filter(|_| tag == COUNTERS && !fields.rest.is_empty())
+            {
                 let count = || Some(i64::from(fields.word()?) | i64::from(fields.word()?) << 32);
                 let ran = function.ran(std::iter::from_fn(count));
-                let lines = function.lines.iter().filter(|(block, ..)| ran.get(*block) == Some(&true));
+                let lines = function
+                    .lines
+                    .iter()
+                    .filter(|(block, ..)| ran.get(*block) == Some(&true));
                 found.extend(lines.map(|&(_, file, line)| (self.files[file].as_path(), line)));
             }
         }
@@ -98,10 +120,13 @@ impl Notes {
 }
 
 fn position(files: &mut Vec<PathBuf>, file: PathBuf) -> usize {
-    files.iter().rposition(|known| *known == file).unwrap_or_else(|| {
-        files.push(file);
-        files.len() - 1
-    })
+    files
+        .iter()
+        .rposition(|known| *known == file)
+        .unwrap_or_else(|| {
+            files.push(file);
+            files.len() - 1
+        })
 }
 
 impl Function {
@@ -130,9 +155,16 @@ impl Function {
             ran[from] |= count > 0;
             ran[to] |= count > 0;
         };
-        self.counted.iter().zip(counts).for_each(|(&arc, count)| flow(&mut excess, arc, count.into()));
+        self.counted
+            .iter()
+            .zip(counts)
+            .for_each(|(&arc, count)| flow(&mut excess, arc, count.into()));
         for &(arc, leaf) in &self.order {
-            let count = if leaf == arc.0 { excess[leaf] } else { -excess[leaf] };
+            let count = if leaf == arc.0 {
+                excess[leaf]
+            } else {
+                -excess[leaf]
+            };
             flow(&mut excess, arc, count);
         }
         ran
@@ -149,7 +181,10 @@ struct Fields<'a> {
 impl<'a> Fields<'a> {
     /// What follows the part of the header that both kinds of file have, and the stamp.
     fn open(bytes: &'a [u8], magic: &[u8; 4]) -> Option<(Self, u32)> {
-        let mut file = Self { rest: bytes, version: 0 };
+        let mut file = Self {
+            rest: bytes,
+            version: 0,
+        };
         file.word().filter(|word| word.to_be_bytes() == *magic)?;
         file.version = match file.word()?.to_be_bytes() {
             [tens @ b'A'..=b'J', ones @ b'0'..=b'9', ..] => (tens - b'A') * 10 + (ones - b'0'),
@@ -181,8 +216,16 @@ impl<'a> Fields<'a> {
 
     /// A tag and its fields. The inner `None` is the end of the file.
     fn record(&mut self) -> Option<Option<(u32, Self)>> {
-        let Some(tag) = self.word().filter(|&tag| tag != 0) else { return Some(None) };
-        Some(Some((tag, Self { rest: self.sized()?, ..*self })))
+        let Some(tag) = self.word().filter(|&tag| tag != 0) else {
+            return Some(None);
+        };
+        Some(Some((
+            tag,
+            Self {
+                rest: self.sized()?,
+                ..*self
+            },
+        )))
     }
 }
 
@@ -195,17 +238,43 @@ mod tests {
 
     fn file(magic: &[u8; 4], records: &[(u32, Vec<u32>)]) -> Vec<u8> {
         let header = [u32::from_be_bytes(*magic), u32::from_be_bytes(*b"408*"), 7];
-        let body = records.iter().flat_map(|(tag, words)| [&[*tag, words.len() as u32], &words[..]].concat());
-        header.into_iter().chain(body).flat_map(u32::to_ne_bytes).collect()
+        let body = records
+            .iter()
+            .flat_map(|(tag, words)| [&[*tag, words.len() as u32], &words[..]].concat());
+        header
+            .into_iter()
+            .chain(body)
+            .flat_map(u32::to_ne_bytes)
+            .collect()
     }
 
     /// Line 2 chooses between the lines 3 and 4, and line 5 follows. Only the arcs into 3 and 5 are counted.
     fn branching(through_3: u32, through_4: u32) -> [Vec<u8>; 2] {
-        let arcs = [vec![0, 2, 1], vec![2, 3, 0, 4, 1], vec![3, 5, 1], vec![4, 5, 0], vec![5, 1, 1]];
-        let lines = (2..6).map(|block| (LINES, vec![block, 0, 1, u32::from_ne_bytes(*b"a.c\0"), block, 0, 0]));
-        let notes = [(FUNCTION, vec![9])].into_iter().chain(arcs.map(|words| (ARCS, words))).chain(lines);
-        let counters = [(FUNCTION, vec![9]), (COUNTERS, vec![through_3, 0, through_4, 0])];
-        [file(b"gcno", &Vec::from_iter(notes)), file(b"gcda", &counters)]
+        let arcs = [
+            vec![0, 2, 1],
+            vec![2, 3, 0, 4, 1],
+            vec![3, 5, 1],
+            vec![4, 5, 0],
+            vec![5, 1, 1],
+        ];
+        let lines = (2..6).map(|block| {
+            (
+                LINES,
+                vec![block, 0, 1, u32::from_ne_bytes(*b"a.c\0"), block, 0, 0],
+            )
+        });
+        let notes = [(FUNCTION, vec![9])]
+            .into_iter()
+            .chain(arcs.map(|words| (ARCS, words)))
+            .chain(lines);
+        let counters = [
+            (FUNCTION, vec![9]),
+            (COUNTERS, vec![through_3, 0, through_4, 0]),
+        ];
+        [
+            file(b"gcno", &Vec::from_iter(notes)),
+            file(b"gcda", &counters),
+        ]
     }
 
     proptest! {

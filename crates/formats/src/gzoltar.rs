@@ -24,7 +24,8 @@ pub fn is_in(folder: &Path) -> bool {
 }
 
 pub fn read(folder: &Path) -> Result<Run, ReadError> {
-    let missing = "no GZoltar coverage is here: expected matrix.txt and spectra.csv, or matrix and spectra";
+    let missing =
+        "no GZoltar coverage is here: expected matrix.txt and spectra.csv, or matrix and spectra";
     let (matrix, spectra) = locate(folder).ok_or_else(|| ReadError::new(folder, missing))?;
     let (program, columns) = spectra::read(&spectra)?;
     let mut tests = matrix::read(&matrix, &columns)?;
@@ -32,15 +33,24 @@ pub fn read(folder: &Path) -> Result<Run, ReadError> {
     if names.exists() {
         describe(&mut tests, &names, &program)?;
     }
-    Ok(Run { program, tests, ..Run::default() })
+    Ok(Run {
+        program,
+        tests,
+        ..Run::default()
+    })
 }
 
 /// The matrix and its list of elements. GZoltar writes them to `sfl/txt` inside its output folder.
 fn locate(folder: &Path) -> Option<(PathBuf, PathBuf)> {
-    let folders = [folder.to_owned(), folder.join("sfl/txt"), folder.join("txt")];
+    let folders = [
+        folder.to_owned(),
+        folder.join("sfl/txt"),
+        folder.join("txt"),
+    ];
     let layouts = [("matrix.txt", "spectra.csv"), ("matrix", "spectra")];
-    let mut choices =
-        folders.iter().flat_map(|folder| layouts.map(|(matrix, spectra)| (folder.join(matrix), folder.join(spectra))));
+    let mut choices = folders.iter().flat_map(|folder| {
+        layouts.map(|(matrix, spectra)| (folder.join(matrix), folder.join(spectra)))
+    });
     choices.find(|(matrix, _)| matrix.is_file())
 }
 
@@ -54,19 +64,33 @@ fn describe(tests: &mut [Test], path: &Path, program: &Program) -> Result<(), Re
     let mut rows = 0;
     lines::each(path, |line| {
         let line = String::from_utf8_lossy(line);
-        if rows == 0 && line.to_ascii_lowercase().replace(' ', "").starts_with("name,outcome") {
+        if rows == 0
+            && line
+                .to_ascii_lowercase()
+                .replace(' ', "")
+                .starts_with("name,outcome")
+        {
             return Ok(());
         }
         let (name, verdict, rest) = split_at_outcome(&line).ok_or_else(|| {
-            format!("expected name,PASS or FAIL,runtime,stacktrace but found {}", lines::excerpt(&line))
+            format!(
+                "expected name,PASS or FAIL,runtime,stacktrace but found {}",
+                lines::excerpt(&line)
+            )
         })?;
         rows += 1;
         if rows > MAX_TESTS {
-            return Err(format!("there are more tests than the limit of {MAX_TESTS}"));
+            return Err(format!(
+                "there are more tests than the limit of {MAX_TESTS}"
+            ));
         }
-        let Some(test) = tests.get_mut(rows - 1) else { return Ok(()) };
+        let Some(test) = tests.get_mut(rows - 1) else {
+            return Ok(());
+        };
         if test.verdict != verdict {
-            return Err(format!("the outcome differs from that in row {rows} of the matrix; are both from one run?"));
+            return Err(format!(
+                "the outcome differs from that in row {rows} of the matrix; are both from one run?"
+            ));
         }
         let (nanoseconds, trace) = rest.split_once(',').unwrap_or((rest, ""));
         test.id = name.to_owned();
@@ -92,7 +116,9 @@ fn split_at_outcome(line: &str) -> Option<(&str, Verdict, &str)> {
         let after = &line[comma + 1..];
         let (outcome, rest) = after.split_once(',').unwrap_or((after, ""));
         let outcomes = [("PASS", Verdict::Passed), ("FAIL", Verdict::Failed)];
-        let (_, verdict) = outcomes.into_iter().find(|(word, _)| word.eq_ignore_ascii_case(outcome.trim()))?;
+        let (_, verdict) = outcomes
+            .into_iter()
+            .find(|(word, _)| word.eq_ignore_ascii_case(outcome.trim()))?;
         Some((line[..comma].trim_end(), verdict, rest))
     })
 }
@@ -103,7 +129,9 @@ fn unflattened(trace: &str) -> String {
     let mut parts = trace.split(" at ");
     let mut text = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let is_frame = part.split_once('(').is_some_and(|(name, _)| name.contains('.') && !name.contains(' '));
+        let is_frame = part
+            .split_once('(')
+            .is_some_and(|(name, _)| name.contains('.') && !name.contains(' '));
         text += if is_frame { "\nat " } else { " at " };
         text += part;
     }

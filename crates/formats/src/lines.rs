@@ -14,7 +14,11 @@ pub struct ReadError {
 
 impl ReadError {
     pub(crate) fn new(path: &Path, problem: impl ToString) -> Self {
-        Self { path: path.to_owned(), line: None, problem: problem.to_string() }
+        Self {
+            path: path.to_owned(),
+            line: None,
+            problem: problem.to_string(),
+        }
     }
 }
 
@@ -22,20 +26,32 @@ impl ReadError {
 const MAX_LINE: u64 = 64 << 20;
 
 /// Calls `read` with each line that is not blank, without the white space around it or a byte order mark.
-pub(crate) fn each(path: &Path, mut read: impl FnMut(&[u8]) -> Result<(), String>) -> Result<(), ReadError> {
+pub(crate) fn each(
+    path: &Path,
+    mut read: impl FnMut(&[u8]) -> Result<(), String>,
+) -> Result<(), ReadError> {
     let file = File::open(path).map_err(|error| ReadError::new(path, error))?;
     let mut file = BufReader::with_capacity(1 << 16, file);
     let mut buffer = Vec::new();
     for number in 1.. {
-        let here = |problem| ReadError { path: path.to_owned(), line: Some(number), problem };
+        let here = |problem| ReadError {
+            path: path.to_owned(),
+            line: Some(number),
+            problem,
+        };
         buffer.clear();
         match file.by_ref().take(MAX_LINE).read_until(b'\n', &mut buffer) {
             Ok(0) => break,
-            Ok(length) if length as u64 == MAX_LINE => return Err(here("the line passes the limit of 64 MiB".into())),
+            Ok(length) if length as u64 == MAX_LINE => {
+                return Err(here("the line passes the limit of 64 MiB".into()));
+            }
             Ok(_) => {}
             Err(error) => return Err(ReadError::new(path, error)),
         }
-        let line = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer).trim_ascii();
+        let line = buffer
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&buffer)
+            .trim_ascii();
         if !line.is_empty() {
             read(line).map_err(here)?;
         }
@@ -45,5 +61,11 @@ pub(crate) fn each(path: &Path, mut read: impl FnMut(&[u8]) -> Result<(), String
 
 /// The start of a text, quoted for a message.
 pub(crate) fn excerpt(text: &str) -> String {
-    format!("`{}`", text.chars().take(60).flat_map(char::escape_debug).collect::<String>())
+    format!(
+        "`{}`",
+        text.chars()
+            .take(60)
+            .flat_map(char::escape_debug)
+            .collect::<String>()
+    )
 }

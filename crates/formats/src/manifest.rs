@@ -36,12 +36,18 @@ impl TryFrom<String> for Fault {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let place = text.rsplit_once(':').and_then(|(file, line)| Some((file.trim(), line.trim().parse().ok()?)));
+        let place = text
+            .rsplit_once(':')
+            .and_then(|(file, line)| Some((file.trim(), line.trim().parse().ok()?)));
         match place {
-            Some((file, line)) if !file.is_empty() && line > 0 => {
-                Ok(Self { file: file.replace('\\', "/").trim_start_matches("./").to_owned(), line })
-            }
-            _ => Err(format!("expected a fault as FILE:LINE, with lines from 1, but found {}", lines::excerpt(&text))),
+            Some((file, line)) if !file.is_empty() && line > 0 => Ok(Self {
+                file: file.replace('\\', "/").trim_start_matches("./").to_owned(),
+                line,
+            }),
+            _ => Err(format!(
+                "expected a fault as FILE:LINE, with lines from 1, but found {}",
+                lines::excerpt(&text)
+            )),
         }
     }
 }
@@ -53,9 +59,13 @@ pub fn read(path: &Path) -> Result<Vec<Row>, ReadError> {
         .and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text))
         .map_err(|error| ReadError::new(path, format!("cannot read the manifest: {error}")))?;
     if text.len() as u64 == MAX_BYTES {
-        return Err(ReadError::new(path, "the manifest passes the limit of 64 MiB"));
+        return Err(ReadError::new(
+            path,
+            "the manifest passes the limit of 64 MiB",
+        ));
     }
-    let mut rows = parse(text.trim_start_matches('\u{feff}')).map_err(|problem| ReadError::new(path, problem))?;
+    let mut rows = parse(text.trim_start_matches('\u{feff}'))
+        .map_err(|problem| ReadError::new(path, problem))?;
     let folder = path.parent().unwrap_or(Path::new(""));
     for row in &mut rows {
         row.run = folder.join(&row.run);
@@ -77,7 +87,9 @@ fn parse(text: &str) -> Result<Vec<Row>, String> {
     let malformed = |error| format!("{error} (`faultloc lab --help` shows a manifest)");
     let Versioned { version } = serde_json::from_str(text).map_err(malformed)?;
     if version != VERSION {
-        return Err(format!("the manifest has version {version}, and this faultloc reads version {VERSION}"));
+        return Err(format!(
+            "the manifest has version {version}, and this faultloc reads version {VERSION}"
+        ));
     }
     let Manifest { bugs } = serde_json::from_str(text).map_err(malformed)?;
     if bugs.is_empty() {
@@ -86,7 +98,10 @@ fn parse(text: &str) -> Result<Vec<Row>, String> {
     let mut names = FxHashSet::default();
     for row in &bugs {
         if !names.insert((&row.project, &row.name)) {
-            return Err(format!("two bugs of one project are named {}", lines::excerpt(&row.name)));
+            return Err(format!(
+                "two bugs of one project are named {}",
+                lines::excerpt(&row.name)
+            ));
         }
     }
     Ok(bugs)
@@ -109,9 +124,18 @@ mod tests {
         let path = folder.path().join("bugs.json");
         std::fs::write(&path, format!("\u{feff}{VERSION_1}")).unwrap();
         let rows = read(&path).unwrap();
-        assert_eq!([&rows[0].run, &rows[1].run], [&folder.path().join("runs/a-1.db"), Path::new("/b-1")]);
+        assert_eq!(
+            [&rows[0].run, &rows[1].run],
+            [&folder.path().join("runs/a-1.db"), Path::new("/b-1")]
+        );
         assert_eq!(rows[1].traces, Some(folder.path().join("b-1.txt")));
-        assert_eq!(rows[0].faults[1], Fault { file: "src/b.py".into(), line: 7 });
+        assert_eq!(
+            rows[0].faults[1],
+            Fault {
+                file: "src/b.py".into(),
+                line: 7
+            }
+        );
     }
 
     #[test]
@@ -120,7 +144,11 @@ mod tests {
             (r#""version": 1"#, r#""version": 2"#, "has version 2"),
             ("a.py:41", "a.py", "`src/a.py` at line 2"),
             ("traces", "trace", "unknown field `trace`"),
-            (r#""b-1", "project": "b""#, r#""a-1", "project": "a""#, "named `a-1`"),
+            (
+                r#""b-1", "project": "b""#,
+                r#""a-1", "project": "a""#,
+                "named `a-1`",
+            ),
         ];
         for (right, wrong, expected) in cases {
             let problem = parse(&VERSION_1.replace(right, wrong)).unwrap_err();

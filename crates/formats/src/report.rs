@@ -46,18 +46,35 @@ pub(crate) struct Suspect<'a> {
 
 impl<'a> Report<'a> {
     /// The first `usual` of a ranking, unless the user says how many.
-    pub(crate) fn suspects(self, ranked: &'a Ranked, usual: usize) -> impl Iterator<Item = Suspect<'a>> {
+    pub(crate) fn suspects(
+        self,
+        ranked: &'a Ranked,
+        usual: usize,
+    ) -> impl Iterator<Item = Suspect<'a>> {
         let program = &self.run.program;
         let lines = match self.unit {
             Unit::Line => ranked.lines.clone(),
-            Unit::Function => ranked.functions(program).into_iter().map(|(_, line)| line).collect(),
-            Unit::File => ranked.files(program).into_iter().map(|(_, line)| line).collect(),
+            Unit::Function => ranked
+                .functions(program)
+                .into_iter()
+                .map(|(_, line)| line)
+                .collect(),
+            Unit::File => ranked
+                .files(program)
+                .into_iter()
+                .map(|(_, line)| line)
+                .collect(),
         };
         (0..lines.len().min(self.top.unwrap_or(usual))).map(move |at| {
             let (own, element) = (lines[at], program.element(lines[at].element));
-            let function = element.function.map(|id| program.function(id)).filter(|_| self.unit != Unit::File);
+            let function = element
+                .function
+                .map(|id| program.function(id))
+                .filter(|_| self.unit != Unit::File);
             let (line, end_line, column) = match function {
-                Some(function) if self.unit == Unit::Function => (function.line, function.end_line, 1),
+                Some(function) if self.unit == Unit::Function => {
+                    (function.line, function.end_line, 1)
+                }
                 _ => (element.line, element.end_line, element.column),
             };
             Suspect {
@@ -83,7 +100,10 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn headline(self) -> String {
-        let all = count(self.run.count(|verdict| verdict != Verdict::Skipped), "test");
+        let all = count(
+            self.run.count(|verdict| verdict != Verdict::Skipped),
+            "test",
+        );
         match self.run.count(Verdict::fails) {
             0 => format!("No failure to explain in {all}"),
             1 => format!("1 of {all} fails"),
@@ -93,8 +113,15 @@ impl<'a> Report<'a> {
 
     /// `Suspect 2 (31%) in parse`.
     pub(crate) fn title(self, suspect: &Suspect) -> String {
-        let function = suspect.function.map(|name| format!(" in {name}")).unwrap_or_default();
-        format!("Suspect {} ({}){function}", suspect.standing(), self.ranking.all.shown(suspect.score))
+        let function = suspect
+            .function
+            .map(|name| format!(" in {name}"))
+            .unwrap_or_default();
+        format!(
+            "Suspect {} ({}){function}",
+            suspect.standing(),
+            self.ranking.all.shown(suspect.score)
+        )
     }
 
     /// A file's path as a code host knows it.
@@ -120,7 +147,11 @@ impl Suspect<'_> {
 
     /// The reasons one a line, each with its diff.
     pub fn why_in_full(&self) -> String {
-        let lines = self.reasons.iter().flat_map(|reason| [Some(&reason.text), reason.diff.as_ref()]).flatten();
+        let lines = self
+            .reasons
+            .iter()
+            .flat_map(|reason| [Some(&reason.text), reason.diff.as_ref()])
+            .flatten();
         Vec::from_iter(lines.map(|line| plain(line))).join("\n")
     }
 }

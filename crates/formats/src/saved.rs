@@ -50,7 +50,15 @@ pub fn to_bytes(run: &Run) -> Result<Vec<u8>> {
     }
     insert = database.prepare("INSERT INTO functions VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     for (id, it) in (0_u32..).zip(&run.program.functions) {
-        insert.execute(params![id, it.file, it.name, it.line, it.end_line, it.parameters, it.locals])?;
+        insert.execute(params![
+            id,
+            it.file,
+            it.name,
+            it.line,
+            it.end_line,
+            it.parameters,
+            it.locals
+        ])?;
     }
     insert = database.prepare("INSERT INTO elements VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
     for (id, it) in (0_u32..).zip(&run.program.elements) {
@@ -70,9 +78,20 @@ pub fn to_bytes(run: &Run) -> Result<Vec<u8>> {
         let (mut covered, mut bytes) = (test.covered.clone(), Vec::new());
         covered.optimize();
         covered.serialize_into(&mut bytes)?;
-        let failure = test.failure.as_ref().map(serde_json::to_string).transpose()?;
+        let failure = test
+            .failure
+            .as_ref()
+            .map(serde_json::to_string)
+            .transpose()?;
         let nanoseconds = i64::try_from(test.duration.as_nanos()).unwrap_or(i64::MAX);
-        insert.execute(params![id, test.id, name_of(test.verdict)?, nanoseconds, failure, bytes])?;
+        insert.execute(params![
+            id,
+            test.id,
+            name_of(test.verdict)?,
+            nanoseconds,
+            failure,
+            bytes
+        ])?;
     }
     drop(insert);
     database.execute_batch("COMMIT")?;
@@ -82,9 +101,14 @@ pub fn to_bytes(run: &Run) -> Result<Vec<u8>> {
 pub fn read(path: &Path) -> std::result::Result<Run, ReadError> {
     // SQLite's own words for a missing or unreadable file name no cause.
     std::fs::File::open(path).map_err(|error| ReadError::new(path, error))?;
-    let damaged = |error| ReadError::new(path, format!("it is damaged: {error}. `faultloc run` makes a new one"));
-    let database =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(|error| damaged(error.into()))?;
+    let damaged = |error| {
+        ReadError::new(
+            path,
+            format!("it is damaged: {error}. `faultloc run` makes a new one"),
+        )
+    };
+    let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+        .map_err(|error| damaged(error.into()))?;
     let header = |name| database.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
     match (header("application_id"), header("user_version")) {
         (Ok(APPLICATION), Ok(1..=VERSION)) => read_tables(&database).map_err(damaged),
@@ -106,15 +130,35 @@ pub fn read(path: &Path) -> std::result::Result<Run, ReadError> {
 
 fn read_tables(database: &Connection) -> Result<Run> {
     let files = rows(database, "files", MAX_ELEMENTS, |row| {
-        Ok(SourceFile { path: row.get(1)?, is_test: row.get(2)?, text: row.get(3)? })
+        Ok(SourceFile {
+            path: row.get(1)?,
+            is_test: row.get(2)?,
+            text: row.get(3)?,
+        })
     })?;
     let functions = rows(database, "functions", MAX_ELEMENTS, |row| {
-        let (_, file, name, line, end_line, parameters, locals): (u32, _, _, _, _, _, _) = row.try_into()?;
-        Ok(Function { file, name, line, end_line, parameters, locals })
+        let (_, file, name, line, end_line, parameters, locals): (u32, _, _, _, _, _, _) =
+            row.try_into()?;
+        Ok(Function {
+            file,
+            name,
+            line,
+            end_line,
+            parameters,
+            locals,
+        })
     })?;
     let elements = rows(database, "elements", MAX_ELEMENTS, |row| {
         let (_, file, function, line, end_line, column): (u32, _, _, _, _, _) = row.try_into()?;
-        Ok(Element { file, function, line, end_line, column, kind: named(row, 6)?, size: row.get(7)? })
+        Ok(Element {
+            file,
+            function,
+            line,
+            end_line,
+            column,
+            kind: named(row, 6)?,
+            size: row.get(7)?,
+        })
     })?;
     let mut hits = 0;
     let tests = rows(database, "tests", MAX_TESTS, |row| {
@@ -123,12 +167,26 @@ fn read_tables(database: &Connection) -> Result<Run> {
         if hits > MAX_HITS {
             return Err(format!("the hits pass the limit of {MAX_HITS}").into());
         }
-        let failure = row.get_ref(4)?.as_str_or_null()?.map(serde_json::from_str).transpose()?;
+        let failure = row
+            .get_ref(4)?
+            .as_str_or_null()?
+            .map(serde_json::from_str)
+            .transpose()?;
         let duration = Duration::from_nanos(row.get::<_, i64>(3)?.try_into()?);
-        Ok(Test { id: row.get(1)?, verdict: named(row, 2)?, failure, duration, covered })
+        Ok(Test {
+            id: row.get(1)?,
+            verdict: named(row, 2)?,
+            failure,
+            duration,
+            covered,
+        })
     })?;
     let run = Run {
-        program: Program { files, functions, elements },
+        program: Program {
+            files,
+            functions,
+            elements,
+        },
         tests,
         evidence: part(database, "evidence")?,
         warnings: part(database, "warnings")?,
@@ -168,7 +226,10 @@ fn rows<T>(
 
 fn part<T: DeserializeOwned>(database: &Connection, name: &str) -> Result<T> {
     let read = || -> Result<T> {
-        let json: String = database.query_row("SELECT json FROM parts WHERE name = ?", [name], |row| row.get(0))?;
+        let json: String =
+            database.query_row("SELECT json FROM parts WHERE name = ?", [name], |row| {
+                row.get(0)
+            })?;
         Ok(serde_json::from_str(&json)?)
     };
     read().map_err(|error| format!("in row {name} of table parts, {error}").into())

@@ -12,7 +12,10 @@ use crate::lines::{self, ReadError};
 pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {
     let entries = read(file)?;
     let failing = run.failing();
-    if failing.iter().all(|&index| run.test(index).id == gzoltar::unnamed(index as usize)) {
+    if failing
+        .iter()
+        .all(|&index| run.test(index).id == gzoltar::unnamed(index as usize))
+    {
         for (&index, (id, _)) in failing.iter().zip(&entries) {
             run.tests[index as usize].id = id.clone();
         }
@@ -26,7 +29,10 @@ pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {
             run.warnings.push(Warning::new("traces-guessed", text));
         }
     }
-    let by_id: FxHashMap<String, u32> = failing.iter().map(|&index| (key(&run.test(index).id), index)).collect();
+    let by_id: FxHashMap<String, u32> = failing
+        .iter()
+        .map(|&index| (key(&run.test(index).id), index))
+        .collect();
     let mut strays = Vec::new();
     for (id, text) in &entries {
         match by_id.get(id) {
@@ -36,7 +42,9 @@ pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {
     }
     if let Some(first) = strays.first() {
         let (count, all, file) = (strays.len(), entries.len(), file.display());
-        let text = format!("{count} of the {all} traces in {file} belong to no failing test, such as that of {first}");
+        let text = format!(
+            "{count} of the {all} traces in {file} belong to no failing test, such as that of {first}"
+        );
         run.warnings.push(Warning::new("traces-unmatched", text));
     }
     Ok(())
@@ -59,9 +67,18 @@ fn read(file: &Path) -> Result<Vec<(String, String)>, ReadError> {
         }
         let line = String::from_utf8_lossy(line);
         // A message may hold a diff, whose lines start alike.
-        let names_a_test =
-            |id: &&str| id.contains("::") || id.chars().all(|c| c.is_alphanumeric() || "._$#".contains(c));
-        match (line.strip_prefix("--- ").map(str::trim).filter(names_a_test), entries.last_mut()) {
+        let names_a_test = |id: &&str| {
+            id.contains("::")
+                || id
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "._$#".contains(c))
+        };
+        match (
+            line.strip_prefix("--- ")
+                .map(str::trim)
+                .filter(names_a_test),
+            entries.last_mut(),
+        ) {
             (Some(id), _) => entries.push((key(id), String::new())),
             (None, Some((_, text))) => text.extend([&line, "\n"]),
             (None, None) => {}
@@ -69,7 +86,10 @@ fn read(file: &Path) -> Result<Vec<(String, String)>, ReadError> {
         Ok(())
     })?;
     if entries.is_empty() {
-        return Err(ReadError::new(file, "no test is named here: put `--- package.Class::method` above each trace"));
+        return Err(ReadError::new(
+            file,
+            "no test is named here: put `--- package.Class::method` above each trace",
+        ));
     }
     Ok(entries)
 }
@@ -77,9 +97,13 @@ fn read(file: &Path) -> Result<Vec<(String, String)>, ReadError> {
 /// The failure that a Java stack trace describes. The frames of its first cause are the innermost.
 pub(crate) fn failure(text: &str, program: &Program) -> Failure {
     let message = text.split("\nat ").next().unwrap_or_default().trim();
-    let frames = trace::parse(text).into_iter().rev().flat_map(|trace| trace.frames);
-    let compared =
-        message.split_once("expected:<").and_then(|(_, rest)| rest.strip_suffix('>')?.split_once("> but was:<"));
+    let frames = trace::parse(text)
+        .into_iter()
+        .rev()
+        .flat_map(|trace| trace.frames);
+    let compared = message
+        .split_once("expected:<")
+        .and_then(|(_, rest)| rest.strip_suffix('>')?.split_once("> but was:<"));
     Failure {
         message: message.to_owned(),
         frames: frames.map(|frame| measured(frame, program)).collect(),
@@ -90,7 +114,9 @@ pub(crate) fn failure(text: &str, program: &Program) -> Failure {
 
 /// Coverage names a file after its class, even where the class shares another's source file.
 fn measured(mut frame: Frame, program: &Program) -> Frame {
-    let (folder, source) = frame.file.split_at(frame.file.rfind('/').map_or(0, |slash| slash + 1));
+    let (folder, source) = frame
+        .file
+        .split_at(frame.file.rfind('/').map_or(0, |slash| slash + 1));
     let class = frame.function.split('.').next().unwrap_or_default();
     if source.strip_suffix(".java") != Some(class) {
         let path = format!("{folder}{class}.java");

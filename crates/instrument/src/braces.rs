@@ -79,9 +79,18 @@ struct File {
 
 impl Rewriting {
     /// The files for which `spelling` gives nothing stay as they are.
-    pub fn new(program: &Program, plan: &Plan, spelling: &(dyn Fn(FileId) -> Option<Spelling> + Sync)) -> Self {
-        let (mut table, mut support) = (Table::new(program), vec![Support::EditOnly; plan.mutants.len()]);
-        let ids = Vec::from_iter((0..program.files.len() as FileId).filter(|&id| !program.elements_of(id).is_empty()));
+    pub fn new(
+        program: &Program,
+        plan: &Plan,
+        spelling: &(dyn Fn(FileId) -> Option<Spelling> + Sync),
+    ) -> Self {
+        let (mut table, mut support) = (
+            Table::new(program),
+            vec![Support::EditOnly; plan.mutants.len()],
+        );
+        let ids = Vec::from_iter(
+            (0..program.files.len() as FileId).filter(|&id| !program.elements_of(id).is_empty()),
+        );
         let parsed: Vec<_> = ids
             .par_iter()
             .filter_map(|&id| Some((id, spelling(id)?, faultloc_syntax::parse(program.file(id))?)))
@@ -89,20 +98,29 @@ impl Rewriting {
         let outlined: Vec<_> = (parsed.par_iter())
             .map(|(id, spelling, source)| {
                 let outline = Outline::of(source, false);
-                let pieces = probes::statements(source, &outline, program.elements_of(*id).start, spelling);
+                let pieces =
+                    probes::statements(source, &outline, program.elements_of(*id).start, spelling);
                 (outline, pieces)
             })
             .collect();
         let mut files = BTreeMap::new();
-        for ((id, spelling, source), (outline, mut pieces)) in
-            parsed.iter().zip(outlined).filter(|(_, (_, it))| !it.is_empty())
+        for ((id, spelling, source), (outline, mut pieces)) in parsed
+            .iter()
+            .zip(outlined)
+            .filter(|(_, (_, it))| !it.is_empty())
         {
             let first = program.elements_of(*id).start;
-            for (position, mutant) in plan.mutants.iter().enumerate().filter(|(_, it)| it.edit.file == *id) {
-                let purpose =
-                    if mutant.operator == Operator::DeleteStatement { Purpose::Deletion } else { Purpose::Mutant }(
-                        position,
-                    );
+            for (position, mutant) in plan
+                .mutants
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.edit.file == *id)
+            {
+                let purpose = if mutant.operator == Operator::DeleteStatement {
+                    Purpose::Deletion
+                } else {
+                    Purpose::Mutant
+                }(position);
                 let piece = switches::switch(
                     source,
                     &outline,
@@ -111,13 +129,17 @@ impl Rewriting {
                     purpose,
                     spelling,
                 );
-                support[position] = piece.as_ref().map_or_else(|support| *support, |_| Support::Switched);
+                support[position] = piece
+                    .as_ref()
+                    .map_or_else(|support| *support, |_| Support::Switched);
                 pieces.extend(piece);
             }
-            for element in program
-                .elements_of(*id)
-                .filter(|&it| program.element(it).function.is_some_and(|it| plan.watched.contains(&it)))
-            {
+            for element in program.elements_of(*id).filter(|&it| {
+                program
+                    .element(it)
+                    .function
+                    .is_some_and(|it| plan.watched.contains(&it))
+            }) {
                 pieces.extend(probes::conditions(
                     source,
                     &outline,
@@ -128,18 +150,33 @@ impl Rewriting {
                 ));
             }
             pieces.insert(0, probes::frame(source, spelling));
-            files.insert(*id, File { pieces, origins: Vec::new(), digest: digest(source.text) });
+            files.insert(
+                *id,
+                File {
+                    pieces,
+                    origins: Vec::new(),
+                    digest: digest(source.text),
+                },
+            );
         }
-        Self { files, sites: table.into_sites(), support, ..Self::default() }
+        Self {
+            files,
+            sites: table.into_sites(),
+            support,
+            ..Self::default()
+        }
     }
 
     /// The text of each file that has probes, by its path.
     pub fn texts(&mut self, program: &Program) -> Vec<(String, String)> {
         let render = |(id, file): (&FileId, &mut File)| {
             let (described, mut splices) = (program.file(*id), Splices::default());
-            file.pieces.iter().for_each(|piece| splices.wrap(piece.range.clone(), &piece.before, &piece.after));
+            file.pieces
+                .iter()
+                .for_each(|piece| splices.wrap(piece.range.clone(), &piece.before, &piece.after));
             let text;
-            (text, file.origins) = lines::resolve(&splices.apply(described.text.as_deref().unwrap_or_default()));
+            (text, file.origins) =
+                lines::resolve(&splices.apply(described.text.as_deref().unwrap_or_default()));
             (described.path.clone(), text)
         };
         self.files.iter_mut().map(render).collect()
@@ -158,20 +195,39 @@ impl Rewriting {
     }
 
     fn origin(&self, file: FileId, line: u32) -> Option<Origin> {
-        self.files.get(&file)?.origins.get((line as usize).checked_sub(1)?).copied()
+        self.files
+            .get(&file)?
+            .origins
+            .get((line as usize).checked_sub(1)?)
+            .copied()
     }
 
     /// Withdraws as little as may cure errors at these new lines, and says whether there was anything left to withdraw.
     pub fn withdraw(&mut self, program: &Program, errors: &[(FileId, u32)]) -> bool {
-        let errors = Vec::from_iter(errors.iter().filter_map(|&(file, line)| Some((file, self.origin(file, line)?))));
-        let named: HashSet<usize> = errors.iter().filter_map(|(_, origin)| origin.mutant).collect();
+        let errors = Vec::from_iter(
+            errors
+                .iter()
+                .filter_map(|&(file, line)| Some((file, self.origin(file, line)?))),
+        );
+        let named: HashSet<usize> = errors
+            .iter()
+            .filter_map(|(_, origin)| origin.mutant)
+            .collect();
         let mut culprits: HashSet<(FileId, usize)> = HashSet::new();
         // One error often brings others, which go when it does.
         for &(id, Origin { line, .. }) in errors.iter().filter(|_| named.is_empty()) {
-            let around = program.functions.iter().filter(|it| it.file == id && (it.line..=it.end_line).contains(&line));
-            let function = around.map(|it| it.line..=it.end_line).next().unwrap_or(line..=line);
-            let (here, near) =
-                (|it: &Piece| it.lines.contains(&line), |it: &Piece| function.contains(it.lines.start()));
+            let around = program
+                .functions
+                .iter()
+                .filter(|it| it.file == id && (it.line..=it.end_line).contains(&line));
+            let function = around
+                .map(|it| it.line..=it.end_line)
+                .next()
+                .unwrap_or(line..=line);
+            let (here, near) = (
+                |it: &Piece| it.lines.contains(&line),
+                |it: &Piece| function.contains(it.lines.start()),
+            );
             let circles: [&dyn Fn(&Piece) -> bool; 7] = [
                 &|it| matches!(it.purpose, Purpose::Deletion(_)) && near(it),
                 &|it| it.purpose < Purpose::Hit && here(it),
@@ -182,10 +238,17 @@ impl Rewriting {
                 &|_| true,
             ];
             let pieces = &self.files[&id].pieces;
-            let within =
-                |circle: &&dyn Fn(&Piece) -> bool| Vec::from_iter((0..pieces.len()).filter(|&at| circle(&pieces[at])));
+            let within = |circle: &&dyn Fn(&Piece) -> bool| {
+                Vec::from_iter((0..pieces.len()).filter(|&at| circle(&pieces[at])))
+            };
             culprits.extend(
-                circles.iter().map(within).find(|found| !found.is_empty()).into_iter().flatten().map(|at| (id, at)),
+                circles
+                    .iter()
+                    .map(within)
+                    .find(|found| !found.is_empty())
+                    .into_iter()
+                    .flatten()
+                    .map(|at| (id, at)),
             );
         }
         self.remove(|id, at, piece| match piece.purpose {
@@ -201,8 +264,12 @@ impl Rewriting {
         let mut culprits = HashSet::new();
         for (id, file) in self.files.iter().filter(|_| !known.is_empty()) {
             let is_known = |piece: &Piece| known.contains(&piece.key(file.digest));
-            let is_bare = file.pieces.iter().any(|piece| piece.purpose == Purpose::Frame && is_known(piece));
-            let positions = (0..file.pieces.len()).filter(|&at| is_bare || is_known(&file.pieces[at]));
+            let is_bare = file
+                .pieces
+                .iter()
+                .any(|piece| piece.purpose == Purpose::Frame && is_known(piece));
+            let positions =
+                (0..file.pieces.len()).filter(|&at| is_bare || is_known(&file.pieces[at]));
             culprits.extend(positions.map(|at| (*id, at)));
         }
         self.remove(|id, at, _| culprits.contains(&(id, at)));
@@ -211,12 +278,20 @@ impl Rewriting {
     fn remove(&mut self, is_culprit: impl Fn(FileId, usize, &Piece) -> bool) {
         for (id, file) in &mut self.files {
             let mut positions = 0..;
-            let is_gone = |piece: &mut Piece| positions.next().is_some_and(|at| is_culprit(*id, at, piece));
+            let is_gone = |piece: &mut Piece| {
+                positions
+                    .next()
+                    .is_some_and(|at| is_culprit(*id, at, piece))
+            };
             for piece in file.pieces.extract_if(.., is_gone) {
                 match piece.purpose {
-                    Purpose::Deletion(mutant) | Purpose::Mutant(mutant) => self.support[mutant] = Support::Rejected,
+                    Purpose::Deletion(mutant) | Purpose::Mutant(mutant) => {
+                        self.support[mutant] = Support::Rejected
+                    }
                     Purpose::Condition => {}
-                    Purpose::Hit | Purpose::Frame => _ = self.withdrawn.insert(piece.key(file.digest)),
+                    Purpose::Hit | Purpose::Frame => {
+                        _ = self.withdrawn.insert(piece.key(file.digest))
+                    }
                 }
                 self.unprobed += usize::from(piece.purpose == Purpose::Hit);
             }
@@ -235,7 +310,13 @@ impl Piece {
 
     fn around(node: faultloc_syntax::Node, before: String, after: &str, purpose: Purpose) -> Self {
         let lines = node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1;
-        Self { range: node.byte_range(), before, after: after.to_owned(), lines, purpose }
+        Self {
+            range: node.byte_range(),
+            before,
+            after: after.to_owned(),
+            lines,
+            purpose,
+        }
     }
 }
 

@@ -14,47 +14,100 @@ pub struct Watched {
 }
 
 /// A file in which the conditions and values of `functions` are sites. Every line keeps its number.
-pub fn watch(program: &Program, file: FileId, functions: &[FunctionId], table: &mut Table) -> Option<Watched> {
+pub fn watch(
+    program: &Program,
+    file: FileId,
+    functions: &[FunctionId],
+    table: &mut Table,
+) -> Option<Watched> {
     let source = faultloc_syntax::parse(program.file(file))?;
     let outline = Outline::of(&source, false);
     let (mut splices, mut arguments) = (Splices::default(), Vec::new());
     for (position, element) in program.elements_of(file).enumerate() {
-        if !program.element(element).function.is_some_and(|function| functions.contains(&function)) {
+        if !program
+            .element(element)
+            .function
+            .is_some_and(|function| functions.contains(&function))
+        {
             continue;
         }
         let parts = Parts::of(&source, &outline, position)?;
         if parts.statement.kind == ElementKind::Head {
             let signature = &outline.functions[parts.statement.function?].signature;
             let names = signature.parameters.iter().map(|name| parts.text(*name));
-            let sites = names.map(|name| (table.add(value(element, Role::Argument, name)), name.to_owned()));
+            let sites = names.map(|name| {
+                (
+                    table.add(value(element, Role::Argument, name)),
+                    name.to_owned(),
+                )
+            });
             arguments.push((element, sites.collect()));
             continue;
         }
         // The inner assignment of `a = b = 1` is no expression.
-        if let Some(product) = parts.product().filter(|product| product.node.kind() != "assignment") {
-            let site = table.add(value(element, product.role, product.target.map_or("", |target| parts.text(target))));
-            splices.wrap(product.node.byte_range(), format!(" _faultloc_value({site}, ("), "))");
+        if let Some(product) = parts
+            .product()
+            .filter(|product| product.node.kind() != "assignment")
+        {
+            let site = table.add(value(
+                element,
+                product.role,
+                product.target.map_or("", |target| parts.text(target)),
+            ));
+            splices.wrap(
+                product.node.byte_range(),
+                format!(" _faultloc_value({site}, ("),
+                "))",
+            );
         }
         for found in parts.conditions() {
             let text = parts.text(found.node).to_owned();
-            let site =
-                table.add(Site::Condition(Condition { element, text, decides: found.decides, atomic: found.atomic }));
-            splices.wrap(found.node.byte_range(), format!(" _faultloc_condition({site}, ("), "))");
+            let site = table.add(Site::Condition(Condition {
+                element,
+                text,
+                decides: found.decides,
+                atomic: found.atomic,
+            }));
+            splices.wrap(
+                found.node.byte_range(),
+                format!(" _faultloc_condition({site}, ("),
+                "))",
+            );
         }
     }
-    Some(Watched { text: splices.apply(source.text), arguments })
+    Some(Watched {
+        text: splices.apply(source.text),
+        arguments,
+    })
 }
 
 /// The site of the step that starts on each line of a test file.
 pub fn steps(program: &Program, file: FileId, table: &mut Table) -> Vec<(u32, SiteId)> {
-    let Some(source) = faultloc_syntax::parse(program.file(file)) else { return Vec::new() };
+    let Some(source) = faultloc_syntax::parse(program.file(file)) else {
+        return Vec::new();
+    };
     let numbered = |step: &faultloc_syntax::outline::Step| {
         let line = step.node.start_position().row as u32 + 1;
-        (line, table.add(Site::Step { file, line, check: step.check }))
+        (
+            line,
+            table.add(Site::Step {
+                file,
+                line,
+                check: step.check,
+            }),
+        )
     };
-    Outline::of(&source, true).steps.iter().map(numbered).collect()
+    Outline::of(&source, true)
+        .steps
+        .iter()
+        .map(numbered)
+        .collect()
 }
 
 fn value(element: ElementId, role: Role, name: &str) -> Site {
-    Site::Value(Observed { element, role, name: name.to_owned() })
+    Site::Value(Observed {
+        element,
+        role,
+        name: name.to_owned(),
+    })
 }

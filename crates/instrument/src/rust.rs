@@ -57,32 +57,53 @@ impl Rewriting {
     pub fn wide(program: &Program) -> Self {
         let file = |id: usize| {
             let described = program.file(id as FileId);
-            let Some(source) = faultloc_syntax::parse(described).filter(|_| !described.is_test) else {
+            let Some(source) = faultloc_syntax::parse(described).filter(|_| !described.is_test)
+            else {
                 return File::default();
             };
             let outline = Outline::of(&source, false);
-            File::new(&outline, probes::statements(&source, &outline, program.elements_of(id as FileId).start))
+            File::new(
+                &outline,
+                probes::statements(&source, &outline, program.elements_of(id as FileId).start),
+            )
         };
-        Self { files: (0..program.files.len()).into_par_iter().map(file).collect(), ..Self::default() }
+        Self {
+            files: (0..program.files.len()).into_par_iter().map(file).collect(),
+            ..Self::default()
+        }
     }
 
     /// All that a plan asks for. Of the `#[test]` functions, only those in `stepped`, by their harness's names, get
     /// steps. Every other function is then as in the wide pass, and the compiler can reuse its work.
     pub fn deep(program: &Program, plan: &Plan, stepped: &[&str]) -> Self {
         let mut table = Table::new(program);
-        let mut rewriting = Self { support: vec![Support::EditOnly; plan.mutants.len()], ..Self::default() };
+        let mut rewriting = Self {
+            support: vec![Support::EditOnly; plan.mutants.len()],
+            ..Self::default()
+        };
         if !plan.edits.is_empty() {
-            rewriting.files.resize_with(program.files.len(), File::default);
-            return Self { edits: plan.edits.clone(), sites: table.into_sites(), ..rewriting };
+            rewriting
+                .files
+                .resize_with(program.files.len(), File::default);
+            return Self {
+                edits: plan.edits.clone(),
+                sites: table.into_sites(),
+                ..rewriting
+            };
         }
         let stepped: HashSet<&str> = stepped.iter().flat_map(|name| name.split("::")).collect();
         let watched: HashSet<_> = plan.watched.iter().copied().map(Some).collect();
-        let sources: Vec<_> = program.files.par_iter().map(faultloc_syntax::parse).collect();
+        let sources: Vec<_> = program
+            .files
+            .par_iter()
+            .map(faultloc_syntax::parse)
+            .collect();
         let outlined: Vec<_> = (sources.par_iter().enumerate())
             .map(|(id, source)| {
                 let source = source.as_ref()?;
                 let outline = Outline::of(source, program.files[id].is_test);
-                let pieces = probes::statements(source, &outline, program.elements_of(id as FileId).start);
+                let pieces =
+                    probes::statements(source, &outline, program.elements_of(id as FileId).start);
                 Some((source, outline, pieces))
             })
             .collect();
@@ -95,30 +116,60 @@ impl Rewriting {
             for (position, element) in program.elements_of(id).enumerate() {
                 if watched.contains(&program.element(element).function) {
                     let parts = Parts::of(source, &outline, position);
-                    pieces.extend(parts.into_iter().flat_map(|parts| watches::of(parts, element, &mut table)));
+                    pieces.extend(
+                        parts
+                            .into_iter()
+                            .flat_map(|parts| watches::of(parts, element, &mut table)),
+                    );
                 }
             }
-            let edits = plan.mutants.iter().map(|mutant| &mutant.edit).enumerate().filter(|(_, edit)| edit.file == id);
+            let edits = plan
+                .mutants
+                .iter()
+                .map(|mutant| &mutant.edit)
+                .enumerate()
+                .filter(|(_, edit)| edit.file == id);
             for switch in hosts::switches(source, edits, &mut rewriting.support) {
-                let Purpose::Switch(inner) = &switch.purpose else { continue };
-                rewriting.switches.extend(inner.mutants.iter().map(|mutant| (mutant.position, inner.number)));
+                let Purpose::Switch(inner) = &switch.purpose else {
+                    continue;
+                };
+                rewriting.switches.extend(
+                    inner
+                        .mutants
+                        .iter()
+                        .map(|mutant| (mutant.position, inner.number)),
+                );
                 pieces.push(switch);
             }
             rewriting.files.push(File::new(&outline, pieces));
         }
-        Self { sites: table.into_sites(), ..rewriting }
+        Self {
+            sites: table.into_sites(),
+            ..rewriting
+        }
     }
 
     /// The text of each of the program's files that has one.
     pub fn texts(&mut self, program: &Program) -> Vec<Option<String>> {
         let mut edits: Vec<&Edit> = self.edits.iter().collect();
         edits.sort_by_key(|edit| std::cmp::Reverse((edit.range.start, edit.range.end)));
-        let render = |((id, file), described): ((FileId, &mut File), &faultloc_core::SourceFile)| {
-            let text;
-            (text, file.rendered) = piece::render(described.text.as_deref()?, &file.pieces, &self.support);
-            Some(edits.iter().filter(|edit| edit.file == id).fold(text, |text, edit| edit.apply(&text)))
-        };
-        (0..).zip(&mut self.files).zip(&program.files).map(render).collect()
+        let render =
+            |((id, file), described): ((FileId, &mut File), &faultloc_core::SourceFile)| {
+                let text;
+                (text, file.rendered) =
+                    piece::render(described.text.as_deref()?, &file.pieces, &self.support);
+                Some(
+                    edits
+                        .iter()
+                        .filter(|edit| edit.file == id)
+                        .fold(text, |text, edit| edit.apply(&text)),
+                )
+            };
+        (0..)
+            .zip(&mut self.files)
+            .zip(&program.files)
+            .map(render)
+            .collect()
     }
 
     pub fn sites(&self) -> &[Site] {
@@ -131,22 +182,44 @@ impl Rewriting {
 
     /// The switch that holds a mutant, and the choice that runs it.
     pub fn switch_of(&self, mutant: usize) -> Option<(u32, u32)> {
-        let switch = self.switches.get(&mutant).filter(|_| self.support(mutant) == Support::Switched)?;
+        let switch = self
+            .switches
+            .get(&mutant)
+            .filter(|_| self.support(mutant) == Support::Switched)?;
         Some((*switch, piece::choice(mutant)))
     }
 
     /// The statements whose probes were withdrawn.
     pub fn unprobed(&self) -> Vec<ElementId> {
-        let withdrawn = self.files.iter().flat_map(|file| &file.pieces).filter(|piece| piece.withdrawn);
+        let withdrawn = self
+            .files
+            .iter()
+            .flat_map(|file| &file.pieces)
+            .filter(|piece| piece.withdrawn);
         withdrawn
-            .filter_map(|piece| if let Purpose::Hit(element) = piece.purpose { Some(element) } else { None })
+            .filter_map(|piece| {
+                if let Purpose::Hit(element) = piece.purpose {
+                    Some(element)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 }
 
 impl File {
     fn new(outline: &Outline, pieces: Vec<Piece>) -> Self {
-        let outermost = outline.functions.iter().filter(|function| function.parent.is_none());
-        Self { pieces, functions: outermost.map(|function| function.node.byte_range()).collect(), ..Self::default() }
+        let outermost = outline
+            .functions
+            .iter()
+            .filter(|function| function.parent.is_none());
+        Self {
+            pieces,
+            functions: outermost
+                .map(|function| function.node.byte_range())
+                .collect(),
+            ..Self::default()
+        }
     }
 }

@@ -8,7 +8,12 @@ use std::ops::Range;
 pub struct Splices(Vec<(Range<usize>, String, String)>);
 
 impl Splices {
-    pub fn wrap(&mut self, range: Range<usize>, before: impl Into<String>, after: impl Into<String>) {
+    pub fn wrap(
+        &mut self,
+        range: Range<usize>,
+        before: impl Into<String>,
+        after: impl Into<String>,
+    ) {
         self.0.push((range, before.into(), after.into()));
     }
 
@@ -24,7 +29,10 @@ impl Splices {
     pub fn apply_and_locate(self, source: &str) -> (String, Vec<[Range<usize>; 2]>) {
         let mut order: Vec<usize> = (0..self.0.len()).collect();
         order.sort_by_key(|&wrap| (self.0[wrap].0.start, Reverse(self.0[wrap].0.end)));
-        let (mut text, mut places) = (String::with_capacity(source.len()), vec![[0..0, 0..0]; order.len()]);
+        let (mut text, mut places) = (
+            String::with_capacity(source.len()),
+            vec![[0..0, 0..0]; order.len()],
+        );
         let mut copied = 0;
         let mut put = |at: usize, added: &str| {
             text.extend([&source[copied..at], added]);

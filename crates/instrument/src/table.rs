@@ -7,7 +7,11 @@ pub struct Table(Vec<Site>);
 
 impl Table {
     pub fn new(program: &Program) -> Self {
-        Self((0..program.elements.len() as ElementId).map(Site::Statement).collect())
+        Self(
+            (0..program.elements.len() as ElementId)
+                .map(Site::Statement)
+                .collect(),
+        )
     }
 
     pub fn add(&mut self, site: Site) -> SiteId {

@@ -46,14 +46,31 @@ pub struct Entry {
 impl Bug {
     /// A bug that every ranker misses.
     pub fn unread(name: &str, project: &str) -> Self {
-        Self { name: name.to_owned(), project: project.to_owned(), ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            project: project.to_owned(),
+            ..Self::default()
+        }
     }
 
     /// It can be ranked by the counts and the `features`.
-    pub fn new(name: &str, project: &str, run: &Run, faults: &[(&str, u32)], level: Level, features: &[usize]) -> Self {
+    pub fn new(
+        name: &str,
+        project: &str,
+        run: &Run,
+        faults: &[(&str, u32)],
+        level: Level,
+        features: &[usize],
+    ) -> Self {
         let program = &run.program;
-        let mut bug = Self { tables: Tables::new(run, features), ..Self::unread(name, project) };
-        bug.lacks = Kind::ALL.into_iter().filter(|&kind| !run.evidence.has(kind)).collect();
+        let mut bug = Self {
+            tables: Tables::new(run, features),
+            ..Self::unread(name, project)
+        };
+        bug.lacks = Kind::ALL
+            .into_iter()
+            .filter(|&kind| !run.evidence.has(kind))
+            .collect();
         let suspects = &bug.tables.all.elements;
         bug.size = match level {
             Level::Line => program.elements.len(),
@@ -68,7 +85,10 @@ impl Bug {
             if elements.is_empty() {
                 bug.unknown.push(format!("{path}:{line}"));
                 faulty.extend(file.and_then(|file| around(program, file, line, level)));
-            } else if elements.iter().all(|id| suspects.binary_search(id).is_err()) {
+            } else if elements
+                .iter()
+                .all(|id| suspects.binary_search(id).is_err())
+            {
                 bug.unexecuted.push(format!("{path}:{line}"));
             }
             faulty.extend(elements.iter().filter_map(|&id| owner(program, id, level)));
@@ -104,8 +124,16 @@ impl Bug {
     /// Where the faults stand in the list that `faultloc rank` prints.
     pub fn place(&self, ranker: &Ranker) -> Placement {
         let scores = self.tables.scores(ranker);
-        let best = |entry: &Entry| entry.rows.iter().map(|&row| scores[row]).fold(f64::MIN, f64::max);
-        let faulty: Vec<usize> = (0..self.entries.len()).filter(|&at| self.entries[at].is_faulty).collect();
+        let best = |entry: &Entry| {
+            entry
+                .rows
+                .iter()
+                .map(|&row| scores[row])
+                .fold(f64::MIN, f64::max)
+        };
+        let faulty: Vec<usize> = (0..self.entries.len())
+            .filter(|&at| self.entries[at].is_faulty)
+            .collect();
         Placement::new(&self.entries.iter().map(best).collect::<Vec<_>>(), &faulty)
     }
 
@@ -130,7 +158,9 @@ fn around(program: &Program, file: u32, line: u32, level: Level) -> Option<u32> 
         Level::File => Some(file),
         Level::Function if program.file(file).text.is_some() => (0..)
             .zip(&program.functions)
-            .filter(|(_, function)| function.file == file && (function.line..=function.end_line).contains(&line))
+            .filter(|(_, function)| {
+                function.file == file && (function.line..=function.end_line).contains(&line)
+            })
             .min_by_key(|(_, function)| function.end_line - function.line)
             .map(|(id, _)| id),
         _ => None,

@@ -38,15 +38,26 @@ pub enum Relation {
 /// Checks every suite of at most `tests` tests of which one passes and one fails, fewest tests first.
 ///
 /// `watch` is told each size before it is checked, and may end the check, which then has no result.
-pub fn compare(formulas: &[Formula], tests: u32, watch: impl Fn(u32) -> ControlFlow<()>) -> Option<Comparison> {
+pub fn compare(
+    formulas: &[Formula],
+    tests: u32,
+    watch: impl Fn(u32) -> ControlFlow<()>,
+) -> Option<Comparison> {
     let mut losses = vec![vec![None; formulas.len()]; formulas.len()];
     for size in 2..=tests {
         watch(size).continue_value()?;
         for failing in 1..size {
             let suite = Suite::new(failing, size - failing);
-            let sides: Vec<Sides> = formulas.par_iter().map(|formula| suite.sides(formula)).collect();
+            let sides: Vec<Sides> = formulas
+                .par_iter()
+                .map(|formula| suite.sides(formula))
+                .collect();
             losses.par_iter_mut().zip(&sides).for_each(|(row, ours)| {
-                for (loss, theirs) in row.iter_mut().zip(&sides).filter(|(loss, _)| loss.is_none()) {
+                for (loss, theirs) in row
+                    .iter_mut()
+                    .zip(&sides)
+                    .filter(|(loss, _)| loss.is_none())
+                {
                     *loss = ours.first_higher_than(theirs).map(|pair| suite.pair(pair));
                 }
             });
@@ -73,9 +84,16 @@ impl Comparison {
     /// The groups of equivalent formulas. A group comes before any that it dominates.
     pub fn groups(&self) -> Vec<Vec<usize>> {
         let all = 0..self.losses.len();
-        let related = |a, relation| all.clone().filter(move |&b| self.relation(a, b) == relation);
-        let firsts = all.clone().filter(|&a| related(a, Relation::Equivalent).next() == Some(a));
-        let mut groups: Vec<Vec<usize>> = firsts.map(|a| related(a, Relation::Equivalent).collect()).collect();
+        let related = |a, relation| {
+            all.clone()
+                .filter(move |&b| self.relation(a, b) == relation)
+        };
+        let firsts = all
+            .clone()
+            .filter(|&a| related(a, Relation::Equivalent).next() == Some(a));
+        let mut groups: Vec<Vec<usize>> = firsts
+            .map(|a| related(a, Relation::Equivalent).collect())
+            .collect();
         groups.sort_by_cached_key(|group| related(group[0], Relation::Dominated).count());
         groups
     }
@@ -83,16 +101,26 @@ impl Comparison {
     /// The pairs of positions in `groups` where the first dominates the second with no group between them.
     pub fn order(&self, groups: &[Vec<usize>]) -> Vec<(usize, usize)> {
         let all = 0..groups.len();
-        let over = |a: usize, b: usize| self.relation(groups[a][0], groups[b][0]) == Relation::Dominates;
+        let over =
+            |a: usize, b: usize| self.relation(groups[a][0], groups[b][0]) == Relation::Dominates;
         let pairs = all.clone().flat_map(|a| all.clone().map(move |b| (a, b)));
-        pairs.filter(|&(a, b)| over(a, b) && !all.clone().any(|between| over(a, between) && over(between, b))).collect()
+        pairs
+            .filter(|&(a, b)| {
+                over(a, b)
+                    && !all
+                        .clone()
+                        .any(|between| over(a, between) && over(between, b))
+            })
+            .collect()
     }
 }
 
 impl Counterexample {
     /// How `formula` scores the innocent element against the faulty one.
     pub fn side(&self, formula: &Formula) -> Ordering {
-        formula.score(self.innocent, &[]).total_cmp(&formula.score(self.faulty, &[]))
+        formula
+            .score(self.innocent, &[])
+            .total_cmp(&formula.score(self.faulty, &[]))
     }
 }
 
@@ -111,17 +139,37 @@ struct Sides {
 
 impl Suite {
     fn new(failing: u32, passing: u32) -> Self {
-        let all = (0..=failing).rev().flat_map(|ef| (0..=passing).map(move |ep| Counts::new(ef, ep, failing, passing)));
-        Self { elements: all.filter(|counts| counts.ef + counts.ep > 0).collect(), faults: passing as usize + 1 }
+        let all = (0..=failing)
+            .rev()
+            .flat_map(|ef| (0..=passing).map(move |ep| Counts::new(ef, ep, failing, passing)));
+        Self {
+            elements: all.filter(|counts| counts.ef + counts.ep > 0).collect(),
+            faults: passing as usize + 1,
+        }
     }
 
     fn sides(&self, formula: &Formula) -> Sides {
-        let scores: Vec<f64> = self.elements.iter().map(|&counts| formula.score(counts, &[])).collect();
-        let mut sides = Sides { above: Vec::new(), not_below: Vec::new() };
+        let scores: Vec<f64> = self
+            .elements
+            .iter()
+            .map(|&counts| formula.score(counts, &[]))
+            .collect();
+        let mut sides = Sides {
+            above: Vec::new(),
+            not_below: Vec::new(),
+        };
         for &fault in &scores[..self.faults] {
             for chunk in scores.chunks(64) {
-                sides.above.push(chunk.iter().rfold(0, |word, &score| word << 1 | u64::from(score > fault)));
-                sides.not_below.push(chunk.iter().rfold(0, |word, &score| word << 1 | u64::from(score >= fault)));
+                sides.above.push(
+                    chunk
+                        .iter()
+                        .rfold(0, |word, &score| word << 1 | u64::from(score > fault)),
+                );
+                sides.not_below.push(
+                    chunk
+                        .iter()
+                        .rfold(0, |word, &score| word << 1 | u64::from(score >= fault)),
+                );
             }
         }
         sides
@@ -129,14 +177,18 @@ impl Suite {
 
     fn pair(&self, bit: usize) -> Counterexample {
         let stride = self.elements.len().next_multiple_of(64);
-        Counterexample { faulty: self.elements[bit / stride], innocent: self.elements[bit % stride] }
+        Counterexample {
+            faulty: self.elements[bit / stride],
+            innocent: self.elements[bit % stride],
+        }
     }
 }
 
 impl Sides {
     fn first_higher_than(&self, other: &Self) -> Option<usize> {
         (0..self.above.len()).find_map(|word| {
-            let higher = self.above[word] & !other.above[word] | self.not_below[word] & !other.not_below[word];
+            let higher = self.above[word] & !other.above[word]
+                | self.not_below[word] & !other.not_below[word];
             (higher != 0).then(|| word * 64 + higher.trailing_zeros() as usize)
         })
     }
@@ -150,7 +202,10 @@ mod tests {
     use super::*;
 
     fn compared(names: &[&str], tests: u32) -> (Vec<Formula>, Comparison) {
-        let formulas: Vec<Formula> = names.iter().map(|name| Formula::parse(name, &[]).unwrap()).collect();
+        let formulas: Vec<Formula> = names
+            .iter()
+            .map(|name| Formula::parse(name, &[]).unwrap())
+            .collect();
         let comparison = compare(&formulas, tests, |_| ControlFlow::Continue(())).unwrap();
         (formulas, comparison)
     }
@@ -165,10 +220,21 @@ mod tests {
             "Wong1 RussellRao Binary",
             "Scott Rogot1",
         ];
-        let names: Vec<&str> = published.iter().flat_map(|group| group.split(' ')).collect();
+        let names: Vec<&str> = published
+            .iter()
+            .flat_map(|group| group.split(' '))
+            .collect();
         let groups = compared(&names, 18).1.groups();
-        let mut found: Vec<String> =
-            groups.iter().map(|group| group.iter().map(|&at| names[at]).collect::<Vec<_>>().join(" ")).collect();
+        let mut found: Vec<String> = groups
+            .iter()
+            .map(|group| {
+                group
+                    .iter()
+                    .map(|&at| names[at])
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            })
+            .collect();
         found.sort_by_key(|group| published.iter().position(|known| known == group));
         assert_eq!(found, published);
     }
@@ -185,8 +251,20 @@ mod tests {
     fn op2_and_wong1_each_lose_with_two_tests() {
         let (_, comparison) = compared(&["op2", "wong1"], 18);
         let [shared, alone] = [1, 0].map(|ep| Counts::new(1, ep, 1, 1));
-        assert_eq!(comparison.loss(0, 1), Some(Counterexample { faulty: shared, innocent: alone }));
-        assert_eq!(comparison.loss(1, 0), Some(Counterexample { faulty: alone, innocent: shared }));
+        assert_eq!(
+            comparison.loss(0, 1),
+            Some(Counterexample {
+                faulty: shared,
+                innocent: alone
+            })
+        );
+        assert_eq!(
+            comparison.loss(1, 0),
+            Some(Counterexample {
+                faulty: alone,
+                innocent: shared
+            })
+        );
     }
 
     proptest! {

@@ -17,8 +17,13 @@ pub struct Fold {
 
 impl Fold {
     pub fn holding_out(projects: Vec<String>, bugs: &[Bug]) -> Self {
-        let (held_out, training) = (0..bugs.len()).partition(|&at| projects.contains(&bugs[at].project));
-        Self { projects, held_out, training }
+        let (held_out, training) =
+            (0..bugs.len()).partition(|&at| projects.contains(&bugs[at].project));
+        Self {
+            projects,
+            held_out,
+            training,
+        }
     }
 }
 
@@ -34,8 +39,17 @@ pub fn by_project(bugs: &[Bug]) -> Vec<Fold> {
     let mut projects: Vec<&str> = sizes.keys().copied().collect();
     projects.sort_by_key(|project| std::cmp::Reverse(sizes[project]));
     let count = projects.len().min(MAX_FOLDS);
-    let dealt = |first| projects.iter().skip(first).step_by(count).map(|&project| project.to_owned()).collect();
-    (0..count).map(|first| Fold::holding_out(dealt(first), bugs)).collect()
+    let dealt = |first| {
+        projects
+            .iter()
+            .skip(first)
+            .step_by(count)
+            .map(|&project| project.to_owned())
+            .collect()
+    };
+    (0..count)
+        .map(|first| Fold::holding_out(dealt(first), bugs))
+        .collect()
 }
 
 #[cfg(test)]

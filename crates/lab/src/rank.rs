@@ -39,7 +39,11 @@ impl Placement {
         }
         let ties = found.chunk_by(|a, b| a == b).map(|same| {
             let above = sorted.partition_point(|&score| score > same[0]);
-            Tie { above, tied: sorted.partition_point(|&score| score >= same[0]) - above, faulty: same.len() }
+            Tie {
+                above,
+                tied: sorted.partition_point(|&score| score >= same[0]) - above,
+                faulty: same.len(),
+            }
         });
         Self(ties.collect())
     }
@@ -55,18 +59,24 @@ impl Placement {
 
     /// The mean precision at each of `faults` faulty entries, counting 0 for those that are not ranked.
     pub fn average_precision(&self, ties: Ties, faults: usize) -> f64 {
-        let precisions = self.ranks(ties).zip(1..).map(|(rank, found)| (f64::from(found) / rank).min(1.0));
+        let precisions = self
+            .ranks(ties)
+            .zip(1..)
+            .map(|(rank, found)| (f64::from(found) / rank).min(1.0));
         precisions.fold(0.0, |sum, precision| sum + precision) / faults.max(1) as f64
     }
 
     fn ranks(&self, ties: Ties) -> impl Iterator<Item = f64> {
-        self.0.iter().flat_map(move |tie| (1..=tie.faulty).map(move |nth| tie.rank(nth, ties)))
+        self.0
+            .iter()
+            .flat_map(move |tie| (1..=tie.faulty).map(move |nth| tie.rank(nth, ties)))
     }
 }
 
 impl Tie {
     fn rank(self, nth: usize, ties: Ties) -> f64 {
-        let [above, tied, faulty, nth] = [self.above, self.tied, self.faulty, nth].map(|count| count as f64);
+        let [above, tied, faulty, nth] =
+            [self.above, self.tied, self.faulty, nth].map(|count| count as f64);
         above
             + match ties {
                 Ties::Best => nth,
@@ -87,16 +97,31 @@ mod tests {
     #[test]
     fn each_rule_places_a_tied_fault_as_defined() {
         let placement = Placement::new(&[9.0, 5.0, 5.0, 5.0, 5.0, 5.0, 1.0], &[1, 4, 6]);
-        let ranks =
-            [Ties::Best, Ties::Expected, Ties::Middle, Ties::Worst, Ties::Last].map(|ties| placement.rank(ties));
+        let ranks = [
+            Ties::Best,
+            Ties::Expected,
+            Ties::Middle,
+            Ties::Worst,
+            Ties::Last,
+        ]
+        .map(|ties| placement.rank(ties));
         assert_eq!(ranks, [2.0, 3.0, 4.0, 5.0, 6.0]);
-        assert_eq!(placement.average_precision(Ties::Worst, 4), (1.0 / 5.0 + 2.0 / 6.0 + 3.0 / 7.0) / 4.0);
+        assert_eq!(
+            placement.average_precision(Ties::Worst, 4),
+            (1.0 / 5.0 + 2.0 / 6.0 + 3.0 / 7.0) / 4.0
+        );
     }
 
     #[test]
     fn a_fault_that_is_not_ranked_is_never_found() {
         let placement = Placement::new(&[1.0], &[]);
-        assert_eq!((placement.rank(Ties::Best), placement.average_precision(Ties::Best, 1)), (f64::INFINITY, 0.0));
+        assert_eq!(
+            (
+                placement.rank(Ties::Best),
+                placement.average_precision(Ties::Best, 1)
+            ),
+            (f64::INFINITY, 0.0)
+        );
     }
 
     proptest! {

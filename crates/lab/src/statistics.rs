@@ -20,20 +20,33 @@ pub fn estimate<const N: usize>(bugs: &[[f64; N]], seed: u64) -> [Estimate; N] {
         return [Estimate::default(); N];
     }
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let means: Vec<[f64; N]> =
-        (0..RESAMPLES).map(|_| mean(bugs.iter().map(|_| &bugs[random.random_range(0..bugs.len())]))).collect();
+    let means: Vec<[f64; N]> = (0..RESAMPLES)
+        .map(|_| {
+            mean(
+                bugs.iter()
+                    .map(|_| &bugs[random.random_range(0..bugs.len())]),
+            )
+        })
+        .collect();
     let observed = mean(bugs.iter());
     std::array::from_fn(|column| {
         let mut means: Vec<f64> = means.iter().map(|means| means[column]).collect();
         means.sort_unstable_by(f64::total_cmp);
         let tail = RESAMPLES / 40;
-        Estimate { mean: observed[column], low: means[tail], high: means[RESAMPLES - 1 - tail] }
+        Estimate {
+            mean: observed[column],
+            low: means[tail],
+            high: means[RESAMPLES - 1 - tail],
+        }
     })
 }
 
 fn mean<'a, const N: usize>(rows: impl ExactSizeIterator<Item = &'a [f64; N]>) -> [f64; N] {
     let count = rows.len() as f64;
-    rows.fold([0.0; N], |sums, row| std::array::from_fn(|column| sums[column] + row[column])).map(|sum| sum / count)
+    rows.fold([0.0; N], |sums, row| {
+        std::array::from_fn(|column| sums[column] + row[column])
+    })
+    .map(|sum| sum / count)
 }
 
 /// Infinite for no values.
@@ -74,8 +87,18 @@ mod tests {
         let bugs: Vec<[f64; 2]> = (0..400).map(|bug| [f64::from(bug % 2), 3.0]).collect();
         let [share, constant] = estimate(&bugs, 0);
         assert_eq!(share.mean, 0.5);
-        assert!((share.low - 0.451).abs() < 0.006 && (share.high - 0.549).abs() < 0.006, "{share:?}");
-        assert_eq!(constant, Estimate { mean: 3.0, low: 3.0, high: 3.0 });
+        assert!(
+            (share.low - 0.451).abs() < 0.006 && (share.high - 0.549).abs() < 0.006,
+            "{share:?}"
+        );
+        assert_eq!(
+            constant,
+            Estimate {
+                mean: 3.0,
+                low: 3.0,
+                high: 3.0
+            }
+        );
     }
 
     #[test]

@@ -46,9 +46,11 @@ enum Hope {
 impl Debloater {
     pub fn run(&self, search: &mut Search) -> Result<(), Stop> {
         if let Some(coverage) = &self.coverage {
-            self.step(search, "unexecuted", Hope::All, |view| match self.aggressive {
-                true => statements::unexecuted(view, coverage),
-                false => branches::unexecuted(view, coverage),
+            self.step(search, "unexecuted", Hope::All, |view| {
+                match self.aggressive {
+                    true => statements::unexecuted(view, coverage),
+                    false => branches::unexecuted(view, coverage),
+                }
             })?;
         }
         self.prune(search)?;
@@ -72,7 +74,9 @@ impl Debloater {
     }
 
     fn prune(&self, search: &mut Search) -> Result<(), Stop> {
-        while self.step(search, "declarations", Hope::All, |view| declarations::unused(view, self.aggressive))? {}
+        while self.step(search, "declarations", Hope::All, |view| {
+            declarations::unused(view, self.aggressive)
+        })? {}
         Ok(())
     }
 
@@ -124,7 +128,11 @@ impl Debloater {
         if !cuts.is_empty() && (hope == Hope::Some || !search.offer(all(), pass)?[0]) {
             let edits: Vec<Vec<Edit>> = cuts.iter().map(|cut| cut.edits.clone()).collect();
             let plausible = |kept: &[usize]| {
-                needs.are_met((0..cuts.len()).filter(|at| kept.binary_search(at).is_err()).map(|at| &cuts[at]))
+                needs.are_met(
+                    (0..cuts.len())
+                        .filter(|at| kept.binary_search(at).is_err())
+                        .map(|at| &cuts[at]),
+                )
             };
             minimize_edits(search, self.minimizer, &edits, pass, &plausible)?;
         }
@@ -134,15 +142,22 @@ impl Debloater {
 
 impl Cut {
     fn of(edits: Vec<Edit>) -> Self {
-        Self { removed: edits.iter().map(|edit| edit.range.clone()).collect(), edits }
+        Self {
+            removed: edits.iter().map(|edit| edit.range.clone()).collect(),
+            edits,
+        }
     }
 }
 
 /// How many functions and statements a program has.
 pub fn census(input: &Input) -> (usize, usize) {
     let tree = Tree::parse(input);
-    let is_statement = |&id: &usize| tree[id].role == Role::Statement && !is_function(tree[id].kind);
-    (tree.ids().filter(|&id| is_function(tree[id].kind)).count(), tree.ids().filter(is_statement).count())
+    let is_statement =
+        |&id: &usize| tree[id].role == Role::Statement && !is_function(tree[id].kind);
+    (
+        tree.ids().filter(|&id| is_function(tree[id].kind)).count(),
+        tree.ids().filter(is_statement).count(),
+    )
 }
 
 #[cfg(test)]

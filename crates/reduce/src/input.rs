@@ -38,7 +38,11 @@ impl Edit {
     }
 
     pub fn replace(range: Range<usize>, with: impl Into<Vec<u8>>) -> Self {
-        Self { range, with: with.into(), takes_comma: false }
+        Self {
+            range,
+            with: with.into(),
+            takes_comma: false,
+        }
     }
 }
 
@@ -51,7 +55,12 @@ impl Input {
             text.extend(bytes);
             ends.push(text.len());
         }
-        Self { names: names.into(), text, ends, removed: Vec::new() }
+        Self {
+            names: names.into(),
+            text,
+            ends,
+            removed: Vec::new(),
+        }
     }
 
     pub fn text(&self) -> &[u8] {
@@ -61,7 +70,10 @@ impl Input {
     /// Each file's name, and where it is in the text.
     pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
         let starts = std::iter::once(0).chain(self.ends.iter().copied());
-        self.names.iter().zip(starts.zip(&self.ends)).map(|(name, (start, &end))| (name.as_str(), start..end))
+        self.names
+            .iter()
+            .zip(starts.zip(&self.ends))
+            .map(|(name, (start, &end))| (name.as_str(), start..end))
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
@@ -71,7 +83,10 @@ impl Input {
     /// A file's content, unless it has been removed.
     pub fn file(&self, index: usize) -> Option<&[u8]> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.removed.binary_search(&index).is_err().then(|| &self.text[start..self.ends[index]])
+        self.removed
+            .binary_search(&index)
+            .is_err()
+            .then(|| &self.text[start..self.ends[index]])
     }
 
     /// The files that have not been removed, each with its index.
@@ -89,12 +104,19 @@ impl Input {
 
     /// The span of the file that holds a byte.
     pub fn file_around(&self, position: usize) -> Range<usize> {
-        let file = self.ends.partition_point(|&end| end <= position).min(self.ends.len() - 1);
+        let file = self
+            .ends
+            .partition_point(|&end| end <= position)
+            .min(self.ends.len() - 1);
         file.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[file]
     }
 
     pub fn size(&self) -> Size {
-        Size { solid: solid(&self.text), bytes: self.text.len(), files: self.ends.len() - self.removed.len() }
+        Size {
+            solid: solid(&self.text),
+            bytes: self.text.len(),
+            files: self.ends.len() - self.removed.len(),
+        }
     }
 
     pub fn fingerprint(&self) -> u128 {
@@ -113,11 +135,21 @@ impl Input {
         sources
     }
 
-    fn splice<'e>(&self, edits: impl IntoIterator<Item = &'e Edit>, mut sources: Option<&mut Vec<u32>>) -> Self {
+    fn splice<'e>(
+        &self,
+        edits: impl IntoIterator<Item = &'e Edit>,
+        mut sources: Option<&mut Vec<u32>>,
+    ) -> Self {
         let mut edits: Vec<_> = edits.into_iter().collect();
         // Of two edits of one range, the later wins.
         edits.reverse();
-        edits.sort_by_key(|edit| (edit.range.start, !edit.range.is_empty(), std::cmp::Reverse(edit.range.end)));
+        edits.sort_by_key(|edit| {
+            (
+                edit.range.start,
+                !edit.range.is_empty(),
+                std::cmp::Reverse(edit.range.end),
+            )
+        });
         let mut edits = edits.into_iter().peekable();
         let (mut text, mut ends, mut done) = (Vec::new(), Vec::new(), 0);
         for &end in &self.ends {
@@ -126,7 +158,9 @@ impl Input {
                 let edit = edits.next_if(|edit| edit.range.start < end);
                 let copied = done..edit.map_or(end, |edit| edit.range.start).max(done);
                 text.extend_from_slice(&self.text[copied.clone()]);
-                sources.iter_mut().for_each(|sources| sources.extend(copied.start as u32..copied.end as u32));
+                sources
+                    .iter_mut()
+                    .for_each(|sources| sources.extend(copied.start as u32..copied.end as u32));
                 done = copied.end;
                 let Some(edit) = edit else { break };
                 if edit.range.start < done && edit.range.end <= done {
@@ -147,13 +181,20 @@ impl Input {
             }
             ends.push(text.len());
         }
-        Self { names: self.names.clone(), text, ends, removed: self.removed.clone() }
+        Self {
+            names: self.names.clone(),
+            text,
+            ends,
+            removed: self.removed.clone(),
+        }
     }
 }
 
 /// The number of bytes that are not white space.
 pub fn solid(text: &[u8]) -> usize {
-    text.iter().filter(|byte| !byte.is_ascii_whitespace()).count()
+    text.iter()
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .count()
 }
 
 #[cfg(test)]
@@ -161,23 +202,37 @@ mod tests {
     use super::*;
 
     fn input(files: &[&str]) -> Input {
-        Input::new(files.iter().map(|text| (String::new(), text.as_bytes().to_vec())))
+        Input::new(
+            files
+                .iter()
+                .map(|text| (String::new(), text.as_bytes().to_vec())),
+        )
     }
 
     #[test]
     fn an_edit_inside_another_has_no_effect() {
-        let edits = [Edit::replace(2..3, "X"), Edit::replace(1..4, "Y"), Edit::delete(3..5)];
+        let edits = [
+            Edit::replace(2..3, "X"),
+            Edit::replace(1..4, "Y"),
+            Edit::delete(3..5),
+        ];
         assert_eq!(input(&["abcdef"]).edited(&edits), input(&["aYf"]));
     }
 
     #[test]
     fn a_deletion_across_files_leaves_each_its_own_rest() {
-        assert_eq!(input(&["abc", "de", "fgh"]).edited(&[Edit::delete(2..6)]), input(&["ab", "", "gh"]));
+        assert_eq!(
+            input(&["abc", "de", "fgh"]).edited(&[Edit::delete(2..6)]),
+            input(&["ab", "", "gh"])
+        );
     }
 
     #[test]
     fn the_last_item_takes_whichever_comma_is_left() {
-        let last = Edit { takes_comma: true, ..Edit::delete(7..8) };
+        let last = Edit {
+            takes_comma: true,
+            ..Edit::delete(7..8)
+        };
         let list = input(&["[1, 2, 3]"]);
         assert_eq!(list.edited([&last]), input(&["[1, 2]"]));
         assert_eq!(list.edited([&last, &Edit::delete(4..7)]), input(&["[1]"]));

@@ -29,7 +29,11 @@ pub enum Verdict {
 
 impl From<bool> for Verdict {
     fn from(interesting: bool) -> Self {
-        if interesting { Self::Interesting } else { Self::Boring }
+        if interesting {
+            Self::Interesting
+        } else {
+            Self::Boring
+        }
     }
 }
 
@@ -82,20 +86,31 @@ struct Memo<'a, O> {
 
 impl<'a, O: Oracle> Memo<'a, O> {
     fn new(oracle: &'a mut O) -> Self {
-        Self { oracle, known: FxHashMap::default() }
+        Self {
+            oracle,
+            known: FxHashMap::default(),
+        }
     }
 
     fn has_failed(&self, kept: &[usize]) -> bool {
-        self.known.get(&fingerprint(kept)).is_some_and(|&verdict| verdict != Verdict::Interesting)
+        self.known
+            .get(&fingerprint(kept))
+            .is_some_and(|&verdict| verdict != Verdict::Interesting)
     }
 
     fn judge(&mut self, candidates: &[Vec<usize>]) -> Result<Vec<Verdict>, O::Stop> {
         let keys: Vec<_> = candidates.iter().map(|kept| fingerprint(kept)).collect();
-        let is_new = |&at: &usize| !self.known.contains_key(&keys[at]) && !keys[..at].contains(&keys[at]);
+        let is_new =
+            |&at: &usize| !self.known.contains_key(&keys[at]) && !keys[..at].contains(&keys[at]);
         let new: Vec<_> = (0..keys.len()).filter(is_new).collect();
         if !new.is_empty() {
-            let verdicts = self.oracle.judge(&new.iter().map(|&at| &candidates[at][..]).collect::<Vec<_>>())?;
-            self.known.extend(new.iter().map(|&at| keys[at]).zip(verdicts));
+            let verdicts = self.oracle.judge(
+                &new.iter()
+                    .map(|&at| &candidates[at][..])
+                    .collect::<Vec<_>>(),
+            )?;
+            self.known
+                .extend(new.iter().map(|&at| keys[at]).zip(verdicts));
         }
         Ok(keys.iter().map(|key| self.known[key]).collect())
     }

@@ -44,13 +44,19 @@ impl View<'_> {
 
     /// The nodes that are worth a move.
     pub fn nodes(&self) -> impl Iterator<Item = usize> {
-        self.tree.ids().filter(|&id| self.tree[id].size() >= self.grain && self.tree[id].depth() <= DEEPEST)
+        self.tree
+            .ids()
+            .filter(|&id| self.tree[id].size() >= self.grain && self.tree[id].depth() <= DEEPEST)
     }
 
     /// The files to which moves that ignore the grammar apply at this effort.
     pub fn plain_files(&self) -> impl Iterator<Item = Range<usize>> {
-        let is_plain = |name| self.effort > Effort::Coarse || faultloc_syntax::languages::of(name).is_none();
-        self.input.spans().filter(move |(name, span)| !span.is_empty() && is_plain(name)).map(|(_, span)| span)
+        let is_plain =
+            |name| self.effort > Effort::Coarse || faultloc_syntax::languages::of(name).is_none();
+        self.input
+            .spans()
+            .filter(move |(name, span)| !span.is_empty() && is_plain(name))
+            .map(|(_, span)| span)
     }
 }
 
@@ -81,7 +87,15 @@ pub enum Order {
 
 impl Move {
     pub fn new(edits: Vec<Edit>, class: impl Hash, prior: f32) -> Self {
-        Self { edits, pass: "", class: crate::hash(class), prior, fit: 1.0, keeps: None, order: Order::Gated }
+        Self {
+            edits,
+            pass: "",
+            class: crate::hash(class),
+            prior,
+            fit: 1.0,
+            keeps: None,
+            order: Order::Gated,
+        }
     }
 
     pub fn of(edit: Edit, class: impl Hash, prior: f32) -> Self {
@@ -89,15 +103,24 @@ impl Move {
     }
 
     pub fn gate(self) -> Self {
-        Self { order: Order::Gate, ..self }
+        Self {
+            order: Order::Gate,
+            ..self
+        }
     }
 
     pub fn free(self) -> Self {
-        Self { order: Order::Free, ..self }
+        Self {
+            order: Order::Free,
+            ..self
+        }
     }
 
     pub fn keeping(self, range: Range<usize>) -> Self {
-        Self { keeps: Some(range), ..self }
+        Self {
+            keeps: Some(range),
+            ..self
+        }
     }
 
     pub fn fitting(self, fit: f32) -> Self {

@@ -62,18 +62,41 @@ pub struct Odds {
 }
 
 impl Odds {
-    pub fn ticket(&mut self, pass: &'static str, class: u64, prior: f32, identity: u64, size: usize) -> Ticket {
-        let pass = *self.pass_ids.entry(pass).or_insert_with(|| push(&mut self.passes));
-        let class = *self.class_ids.entry((pass, class)).or_insert_with(|| push(&mut self.classes));
-        let stale = |&(then, times): &(usize, f32)| (2.0 * (1.0 - size as f32 / then as f32)).clamp(0.02, 1.0) / times;
-        Ticket { pass, class, prior, identity, staleness: self.failures.get(&identity).map(stale) }
+    pub fn ticket(
+        &mut self,
+        pass: &'static str,
+        class: u64,
+        prior: f32,
+        identity: u64,
+        size: usize,
+    ) -> Ticket {
+        let pass = *self
+            .pass_ids
+            .entry(pass)
+            .or_insert_with(|| push(&mut self.passes));
+        let class = *self
+            .class_ids
+            .entry((pass, class))
+            .or_insert_with(|| push(&mut self.classes));
+        let stale = |&(then, times): &(usize, f32)| {
+            (2.0 * (1.0 - size as f32 / then as f32)).clamp(0.02, 1.0) / times
+        };
+        Ticket {
+            pass,
+            class,
+            prior,
+            identity,
+            staleness: self.failures.get(&identity).map(stale),
+        }
     }
 
     pub fn chance(&self, ticket: &Ticket) -> f32 {
         let form = self.passes[ticket.pass];
         let odds = ticket.prior / (1.0 - ticket.prior) * (form.seen + 1.5) / (form.promised + 1.5);
         let chance = self.classes[ticket.class].chance(odds / (1.0 + odds), 2.0);
-        ticket.staleness.map_or(chance, |stale| chance.max(ticket.prior) * stale * form.retries.chance(0.3, 6.0))
+        ticket.staleness.map_or(chance, |stale| {
+            chance.max(ticket.prior) * stale * form.retries.chance(0.3, 6.0)
+        })
     }
 
     /// `share` is the move's part in the call that judged it.

@@ -64,7 +64,12 @@ struct Claims(BTreeMap<usize, usize>);
 impl Claims {
     fn claim(&mut self, one: &Move) -> bool {
         let ranges = || one.edits.iter().map(|edit| &edit.range).chain(&one.keeps);
-        let is_free = ranges().all(|own| self.0.range(..own.end).next_back().is_none_or(|(_, &end)| end <= own.start));
+        let is_free = ranges().all(|own| {
+            self.0
+                .range(..own.end)
+                .next_back()
+                .is_none_or(|(_, &end)| end <= own.start)
+        });
         if is_free {
             self.0.extend(ranges().map(|own| (own.start, own.end)));
         }
@@ -73,12 +78,34 @@ impl Claims {
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(draft: Draft<'a>, entries: Vec<Entry>, odds: &'a mut Odds, screen: &'a mut Screen) -> Self {
+    pub fn new(
+        draft: Draft<'a>,
+        entries: Vec<Entry>,
+        odds: &'a mut Odds,
+        screen: &'a mut Screen,
+    ) -> Self {
         let mut is_held = vec![false; entries.len()];
-        entries.iter().flat_map(|entry| &entry.behind).for_each(|&id| is_held[id] = true);
-        let holds_back = entries.iter().map(|entry| !entry.behind.is_empty()).collect();
-        let mut pool = Self { draft, odds, screen, entries, queue: Queue { holds_back, ..Queue::default() } };
-        (0..is_held.len()).filter(|&id| !is_held[id]).for_each(|id| pool.release(id));
+        entries
+            .iter()
+            .flat_map(|entry| &entry.behind)
+            .for_each(|&id| is_held[id] = true);
+        let holds_back = entries
+            .iter()
+            .map(|entry| !entry.behind.is_empty())
+            .collect();
+        let mut pool = Self {
+            draft,
+            odds,
+            screen,
+            entries,
+            queue: Queue {
+                holds_back,
+                ..Queue::default()
+            },
+        };
+        (0..is_held.len())
+            .filter(|&id| !is_held[id])
+            .for_each(|id| pool.release(id));
         pool
     }
 
@@ -88,14 +115,23 @@ impl<'a> Pool<'a> {
         let mut ahead = Vec::new();
         loop {
             let is_due = search.size() < size
-                && (search.calls() - calls > size.bytes / 400 || search.size().solid < size.solid / 4 * 3);
-            let Some((attempt, candidate)) = self.next(search, floor, is_due) else { return Ok(()) };
+                && (search.calls() - calls > size.bytes / 400
+                    || search.size().solid < size.solid / 4 * 3);
+            let Some((attempt, candidate)) = self.next(search, floor, is_due) else {
+                return Ok(());
+            };
             if search.width() > 1 && !search.has_run(&candidate) {
                 ahead = self.after_failures(attempt.clone(), search, floor, is_due);
-                search.run_ahead(&candidate, ahead.iter().map(|(_, later)| later), self.pass_of(&attempt))?;
+                search.run_ahead(
+                    &candidate,
+                    ahead.iter().map(|(_, later)| later),
+                    self.pass_of(&attempt),
+                )?;
             }
             if self.play(search, attempt, candidate)? {
-                let successes = ahead.drain(..).filter(|(_, later)| search.has_succeeded_ahead(later));
+                let successes = ahead
+                    .drain(..)
+                    .filter(|(_, later)| search.has_succeeded_ahead(later));
                 self.queue.proven = successes.flat_map(|(attempt, _)| attempt.moves).collect();
             }
         }
@@ -123,7 +159,10 @@ impl<'a> Pool<'a> {
         while later.len() + 1 < search.width() {
             self.fail(attempt, search, true);
             // A fresh look would mostly come to the same moves.
-            let Some(next) = self.next(search, floor, is_due).or_else(|| self.next(search, floor, false)) else {
+            let Some(next) = self
+                .next(search, floor, is_due)
+                .or_else(|| self.next(search, floor, false))
+            else {
                 break;
             };
             attempt = next.0.clone();
@@ -138,7 +177,10 @@ impl<'a> Pool<'a> {
         let (mut moves, mut claims) = (std::mem::take(&mut self.queue.proven), Claims::default());
         moves.retain(|id| self.queue.open.contains(id) && claims.claim(&self.entries[*id].own));
         self.queue.open.retain(|id| !moves.contains(id));
-        (!moves.is_empty()).then_some(Attempt { moves, rest: Vec::new() })
+        (!moves.is_empty()).then_some(Attempt {
+            moves,
+            rest: Vec::new(),
+        })
     }
 
     fn propose(&mut self, floor: f64) -> Option<Attempt> {
@@ -158,16 +200,27 @@ impl<'a> Pool<'a> {
         }
         likely.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (mut moves, mut trial) = (Vec::new(), Claims::default());
-        let apart = likely.iter().map(|&(_, id)| id).filter(|&id| trial.claim(&self.entries[id].own));
-        let (count, value) =
-            best_prefix(apart.inspect(|&id| moves.push(id)).map(|id| (self.worth(id), self.chance(id))));
+        let apart = likely
+            .iter()
+            .map(|&(_, id)| id)
+            .filter(|&id| trial.claim(&self.entries[id].own));
+        let (count, value) = best_prefix(
+            apart
+                .inspect(|&id| moves.push(id))
+                .map(|id| (self.worth(id), self.chance(id))),
+        );
         moves.truncate(count);
         if value <= single.0 {
             moves = vec![single.1?];
         }
         moves.sort_unstable();
-        self.queue.open.retain(|id| moves.binary_search(id).is_err());
-        Some(Attempt { moves, rest: Vec::new() })
+        self.queue
+            .open
+            .retain(|id| moves.binary_search(id).is_err());
+        Some(Attempt {
+            moves,
+            rest: Vec::new(),
+        })
     }
 
     /// Splits a failed batch so that either part is as likely to be at fault. What comes later in the text goes first,
@@ -181,39 +234,69 @@ impl<'a> Pool<'a> {
             1.0 - go <= 0.55 * (1.0 - all_go)
         });
         let count = half.count().clamp(1, (moves.len() - 1).max(1));
-        Attempt { rest: moves.split_off(count), moves }
+        Attempt {
+            rest: moves.split_off(count),
+            moves,
+        }
     }
 
     /// The candidate, unless it fails without a call.
     fn prepare(&mut self, search: &Search, attempt: Attempt) -> Option<(Attempt, Input)> {
-        let candidate = self.draft.with(attempt.moves.iter().map(|&id| &self.entries[id].own));
-        let is_hopeless = candidate.size() >= search.size() || search.verdict(&candidate) == Some(false);
+        let candidate = self
+            .draft
+            .with(attempt.moves.iter().map(|&id| &self.entries[id].own));
+        let is_hopeless =
+            candidate.size() >= search.size() || search.verdict(&candidate) == Some(false);
         if is_hopeless || self.screen.refuses(&candidate, search.calls()) {
             // Where screening is always affordable, what it refuses costs nothing and says nothing about the class.
-            self.fail(attempt, search, !is_hopeless && candidate.text().len() > SMALL);
+            self.fail(
+                attempt,
+                search,
+                !is_hopeless && candidate.text().len() > SMALL,
+            );
             return None;
         }
         Some((attempt, candidate))
     }
 
     fn pass_of(&self, attempt: &Attempt) -> &'static str {
-        let largest = attempt.moves.iter().map(|&id| &self.entries[id]).max_by(|a, b| a.gain.total_cmp(&b.gain));
+        let largest = attempt
+            .moves
+            .iter()
+            .map(|&id| &self.entries[id])
+            .max_by(|a, b| a.gain.total_cmp(&b.gain));
         largest.map_or("", |entry| entry.own.pass)
     }
 
     /// Says whether the candidate was kept.
-    fn play(&mut self, search: &mut Search, attempt: Attempt, candidate: Input) -> Result<bool, Stop> {
+    fn play(
+        &mut self,
+        search: &mut Search,
+        attempt: Attempt,
+        candidate: Input,
+    ) -> Result<bool, Stop> {
         let pass = self.pass_of(&attempt);
         if !search.judge(&[(&candidate, pass)])?[0] {
             self.fail(attempt, search, true);
             return Ok(false);
         }
         let share = 1.0 / attempt.moves.len() as f32;
-        attempt.moves.iter().for_each(|&id| self.odds.learn(&self.entries[id].ticket, true, share));
-        self.draft.accept(attempt.moves.iter().map(|&id| &self.entries[id].own));
+        attempt
+            .moves
+            .iter()
+            .for_each(|&id| self.odds.learn(&self.entries[id].ticket, true, share));
+        self.draft
+            .accept(attempt.moves.iter().map(|&id| &self.entries[id].own));
         search.keep(candidate, pass)?;
         if !attempt.rest.is_empty() {
-            self.fail(Attempt { moves: attempt.rest, rest: Vec::new() }, search, true);
+            self.fail(
+                Attempt {
+                    moves: attempt.rest,
+                    rest: Vec::new(),
+                },
+                search,
+                true,
+            );
         }
         let (entries, draft) = (&mut self.entries, &self.draft);
         self.queue.open.retain(|&id| {
@@ -243,7 +326,11 @@ impl<'a> Pool<'a> {
 
     fn open_gate(&mut self, id: usize) {
         if std::mem::take(&mut self.queue.holds_back[id]) {
-            self.entries[id].behind.clone().into_iter().for_each(|id| self.release(id));
+            self.entries[id]
+                .behind
+                .clone()
+                .into_iter()
+                .for_each(|id| self.release(id));
         }
     }
 
@@ -259,9 +346,13 @@ impl<'a> Pool<'a> {
                     self.queue.open.push(id);
                 }
             }
-            let Some(&id) = self.queue.open.get(at) else { return };
+            let Some(&id) = self.queue.open.get(at) else {
+                return;
+            };
             let entry = &self.entries[id];
-            if self.queue.holds_back[id] && (entry.ticket.has_failed() || self.chance(id) < HOPELESS) {
+            if self.queue.holds_back[id]
+                && (entry.ticket.has_failed() || self.chance(id) < HOPELESS)
+            {
                 debug_assert!(entry.own.order == Order::Gate);
                 self.open_gate(id);
             }

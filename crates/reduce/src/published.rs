@@ -13,14 +13,20 @@ const MOST_UNITS: usize = 1 << 18;
 pub fn flat(search: &mut Search, minimizer: Minimizer, without: &[&str]) -> Result<(), Stop> {
     loop {
         let before = search.size();
-        for pass in ["lines", "bytes"].into_iter().filter(|pass| !without.contains(pass)) {
+        for pass in ["lines", "bytes"]
+            .into_iter()
+            .filter(|pass| !without.contains(pass))
+        {
             let (input, mut edits) = (search.best(), Vec::new());
             for (_, span) in input.spans() {
                 let units: Box<dyn Iterator<Item = Range<usize>>> = match pass {
                     "lines" => Box::new(lines(input.text(), span)),
                     _ => Box::new(characters(input.text(), span)),
                 };
-                edits.extend(runs(units, input.text().len() / MOST_UNITS).map(|unit| vec![Edit::delete(unit)]));
+                edits.extend(
+                    runs(units, input.text().len() / MOST_UNITS)
+                        .map(|unit| vec![Edit::delete(unit)]),
+                );
             }
             minimize_edits(search, minimizer, &edits, pass, &|_| true)?;
         }
@@ -42,20 +48,49 @@ pub fn minimize_edits(
     let base = search.best().clone();
     let render = |kept: &[usize]| {
         let mut left = kept.iter().peekable();
-        let dropped = elements.iter().enumerate().filter(|(at, _)| left.next_if_eq(&at).is_none());
+        let dropped = elements
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| left.next_if_eq(&at).is_none());
         plausible(kept).then(|| base.edited(dropped.flat_map(|(_, edits)| edits)))
     };
-    minimizer.run(elements.len(), &mut Rendered { search, pass, render })
+    minimizer.run(
+        elements.len(),
+        &mut Rendered {
+            search,
+            pass,
+            render,
+        },
+    )
 }
 
 /// Removes as many of these files as are empty and not needed.
 pub fn remove_empty_files(search: &mut Search, files: &[usize]) -> Result<(), Stop> {
     let base = search.best().clone();
-    let empty: Vec<_> = files.iter().copied().filter(|&file| base.file(file) == Some(&[])).collect();
+    let empty: Vec<_> = files
+        .iter()
+        .copied()
+        .filter(|&file| base.file(file) == Some(&[]))
+        .collect();
     let render = |kept: &[usize]| {
-        Some(base.without_files((0..empty.len()).filter(|at| kept.binary_search(at).is_err()).map(|at| empty[at])))
+        Some(
+            base.without_files(
+                (0..empty.len())
+                    .filter(|at| kept.binary_search(at).is_err())
+                    .map(|at| empty[at]),
+            ),
+        )
     };
-    Minimizer::ProbDd.run(empty.len(), &mut Rendered { search, pass: "files", render }).map(drop)
+    Minimizer::ProbDd
+        .run(
+            empty.len(),
+            &mut Rendered {
+                search,
+                pass: "files",
+                render,
+            },
+        )
+        .map(drop)
 }
 
 pub fn hierarchical(search: &mut Search, minimizer: Minimizer) -> Result<(), Stop> {
@@ -70,10 +105,21 @@ pub fn hierarchical(search: &mut Search, minimizer: Minimizer) -> Result<(), Sto
         let base = search.best().clone();
         let tree = Tree::parse(&base);
         let render = |removed: &[usize]| {
-            let edits: Vec<_> = removed.iter().map(|&id| crate::layout::cut_items(&base, &tree, id, id)).collect();
+            let edits: Vec<_> = removed
+                .iter()
+                .map(|&id| crate::layout::cut_items(&base, &tree, id, id))
+                .collect();
             Some(base.edited(&edits))
         };
-        hdd(&tree, minimizer, &mut Rendered { search, pass: "subtrees", render })?;
+        hdd(
+            &tree,
+            minimizer,
+            &mut Rendered {
+                search,
+                pass: "subtrees",
+                render,
+            },
+        )?;
         if *search.best() == base {
             return Ok(());
         }
@@ -87,8 +133,9 @@ impl Hierarchy for Tree {
 
     /// Punctuation goes only with its parent, or as an item's comma.
     fn children(&self, node: usize) -> Vec<usize> {
-        let is_element =
-            |&child: &usize| self[child].size() > 0 && (self[child].named || self[child].language.is_empty());
+        let is_element = |&child: &usize| {
+            self[child].size() > 0 && (self[child].named || self[child].language.is_empty())
+        };
         Tree::children(self, node).filter(is_element).collect()
     }
 }
@@ -110,9 +157,16 @@ impl<R: Fn(&[usize]) -> Option<Input>> Oracle for Rendered<'_, '_, R> {
     fn judge(&mut self, candidates: &[&[usize]]) -> Result<Vec<Verdict>, Stop> {
         let inputs: Vec<_> = candidates.iter().map(|list| (self.render)(list)).collect();
         let rendered: Vec<_> = inputs.iter().map(Option::is_some).collect();
-        let mut verdicts = self.search.offer(inputs.into_iter().flatten().collect(), self.pass)?.into_iter();
-        let verdict =
-            |rendered: bool| rendered.then(|| verdicts.next()).flatten().map_or(Verdict::Unresolved, Verdict::from);
+        let mut verdicts = self
+            .search
+            .offer(inputs.into_iter().flatten().collect(), self.pass)?
+            .into_iter();
+        let verdict = |rendered: bool| {
+            rendered
+                .then(|| verdicts.next())
+                .flatten()
+                .map_or(Verdict::Unresolved, Verdict::from)
+        };
         Ok(rendered.into_iter().map(verdict).collect())
     }
 }

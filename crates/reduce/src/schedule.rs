@@ -19,18 +19,41 @@ use crate::{Input, Search, Stop};
 const LARGE: usize = 1 << 20;
 
 pub fn run(search: &mut Search, without: &[&str]) -> Result<(), Stop> {
-    let (mut odds, mut screen, mut pruner) = (Odds::default(), Screen::default(), Pruner::default());
+    let (mut odds, mut screen, mut pruner) =
+        (Odds::default(), Screen::default(), Pruner::default());
     let (mut effort, mut size_at_effort) = (Effort::Coarse, search.size().solid);
     let (mut origins, keeps_names) = (Origins::default(), without.contains(&passes::RENAME));
     loop {
         let input = search.best().clone();
         let length = input.text().len();
-        let is_parsed = length <= if effort == Effort::Coarse { LARGE } else { MAX_PARSED_BYTES };
-        let tree = if is_parsed { Tree::parse(&input) } else { Tree::parse(&Input::new([])) };
+        let is_parsed = length
+            <= if effort == Effort::Coarse {
+                LARGE
+            } else {
+                MAX_PARSED_BYTES
+            };
+        let tree = if is_parsed {
+            Tree::parse(&input)
+        } else {
+            Tree::parse(&Input::new([]))
+        };
         let symbols = Symbols::of(&tree, input.text());
-        let grain = (length / if effort == Effort::Coarse { 2000 } else { 50_000 }).max(1);
-        let view =
-            View { input: &input, text: input.text(), tree: &tree, symbols: &symbols, grain, effort, keeps_names };
+        let grain = (length
+            / if effort == Effort::Coarse {
+                2000
+            } else {
+                50_000
+            })
+        .max(1);
+        let view = View {
+            input: &input,
+            text: input.text(),
+            tree: &tree,
+            symbols: &symbols,
+            grain,
+            effort,
+            keeps_names,
+        };
 
         let mut draft = Draft::new(&view);
         if !without.contains(&UNUSED) {
@@ -76,35 +99,70 @@ impl Origins {
 
     fn follow(&mut self, input: &Input, draft: &Draft) {
         if input.text().len() <= MAX_PARSED_BYTES {
-            self.0 = input.sources(draft.edits()).into_iter().map(|source| self.of(source as usize)).collect();
+            self.0 = input
+                .sources(draft.edits())
+                .into_iter()
+                .map(|source| self.of(source as usize))
+                .collect();
         }
     }
 
     fn identify(&self, text: &[u8], one: &Move) -> u64 {
         let first = &one.edits[0];
         let range = crate::layout::trimmed(text, first.range.clone());
-        let range = if range.is_empty() { first.range.clone() } else { range };
+        let range = if range.is_empty() {
+            first.range.clone()
+        } else {
+            range
+        };
         // A gate stays the same move while what is inside it shrinks.
         let end = (one.order != Order::Gate).then(|| self.of(range.end.saturating_sub(1)));
         let kept = one.keeps.as_ref().map(|kept| self.of(kept.start));
-        crate::hash((one.pass, one.class, self.of(range.start), end, kept, &first.with))
+        crate::hash((
+            one.pass,
+            one.class,
+            self.of(range.start),
+            end,
+            kept,
+            &first.with,
+        ))
     }
 }
 
 /// The moves of all passes, each behind the innermost gate around it.
-fn entries(view: &View, draft: &Draft, origins: &Origins, odds: &mut Odds, without: &[&str]) -> Vec<Entry> {
+fn entries(
+    view: &View,
+    draft: &Draft,
+    origins: &Origins,
+    odds: &mut Odds,
+    without: &[&str],
+) -> Vec<Entry> {
     let mut moves = passes::propose(view, without);
     let mut seen = FxHashSet::default();
-    moves.retain(|(one, _)| !one.edits.is_empty() && draft.gain(one) > 0.01 && seen.insert(crate::hash(&one.edits)));
-    moves.sort_by_key(|(one, _)| (one.edits[0].range.start, Reverse(one.edits[0].range.end), one.order != Order::Gate));
+    moves.retain(|(one, _)| {
+        !one.edits.is_empty() && draft.gain(one) > 0.01 && seen.insert(crate::hash(&one.edits))
+    });
+    moves.sort_by_key(|(one, _)| {
+        (
+            one.edits[0].range.start,
+            Reverse(one.edits[0].range.end),
+            one.order != Order::Gate,
+        )
+    });
 
-    let (mut entries, mut gates): (Vec<Entry>, Vec<usize>) = (Vec::with_capacity(moves.len()), Vec::new());
+    let (mut entries, mut gates): (Vec<Entry>, Vec<usize>) =
+        (Vec::with_capacity(moves.len()), Vec::new());
     let (size, whole) = (view.input.size().solid, draft.left(0..view.text.len()));
     for (own, urgency) in moves {
         let (id, range, gain) = (entries.len(), own.edits[0].range.clone(), draft.gain(&own));
         let end_of = |gate: usize| entries[gate].own.edits[0].range.end;
         while gates.pop_if(|gate| end_of(*gate) <= range.start).is_some() {}
-        let gate = gates.iter().rev().take(8).copied().find(|&gate| end_of(gate) >= range.end);
+        let gate = gates
+            .iter()
+            .rev()
+            .take(8)
+            .copied()
+            .find(|&gate| end_of(gate) >= range.end);
         let (mut class, mut prior) = (own.class, own.prior);
         if own.order == Order::Gate {
             // Something in the gate around it is needed, and the larger a part, the likelier that it is there.
@@ -116,8 +174,20 @@ fn entries(view: &View, draft: &Draft, origins: &Origins, odds: &mut Odds, witho
         if let Some(gate) = gate.filter(|_| own.order != Order::Free) {
             entries[gate].behind.push(id);
         }
-        let ticket = odds.ticket(own.pass, class, prior, origins.identify(view.text, &own), size);
-        entries.push(Entry { own, ticket, urgency, gain, behind: Vec::new() });
+        let ticket = odds.ticket(
+            own.pass,
+            class,
+            prior,
+            origins.identify(view.text, &own),
+            size,
+        );
+        entries.push(Entry {
+            own,
+            ticket,
+            urgency,
+            gain,
+            behind: Vec::new(),
+        });
     }
     entries
 }

@@ -23,11 +23,15 @@ impl Screen {
     /// From now on, refuses candidates with more errors than this input has.
     pub fn compare_with(&mut self, input: Option<&Input>) {
         let affordable = |input: &&Input| !self.is_needless && input.text().len() <= 8 * SMALL;
-        self.allowed = input.filter(affordable).and_then(|input| errors(input, usize::MAX));
+        self.allowed = input
+            .filter(affordable)
+            .and_then(|input| errors(input, usize::MAX));
     }
 
     pub fn refuses(&mut self, candidate: &Input, calls: usize) -> bool {
-        let (Some(allowed), size) = (self.allowed, candidate.text().len()) else { return false };
+        let (Some(allowed), size) = (self.allowed, candidate.text().len()) else {
+            return false;
+        };
         let key = (candidate.fingerprint(), allowed);
         if size > SMALL && !self.known.contains_key(&key) {
             if self.parsed_bytes + size > calls * BYTES_PER_CALL {
@@ -35,6 +39,9 @@ impl Screen {
             }
             self.parsed_bytes += size;
         }
-        *self.known.entry(key).or_insert_with(|| errors(candidate, allowed).is_none())
+        *self
+            .known
+            .entry(key)
+            .or_insert_with(|| errors(candidate, allowed).is_none())
     }
 }

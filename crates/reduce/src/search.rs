@@ -91,20 +91,27 @@ impl<'t> Search<'t> {
 
     /// Whether each candidate, from the pass named beside it, is interesting. None is ever run twice.
     pub fn judge(&mut self, candidates: &[(&Input, &'static str)]) -> Result<Vec<bool>, Stop> {
-        let keys: Vec<_> = candidates.iter().map(|(candidate, _)| candidate.fingerprint()).collect();
+        let keys: Vec<_> = candidates
+            .iter()
+            .map(|(candidate, _)| candidate.fingerprint())
+            .collect();
         for (&key, (_, pass)) in keys.iter().zip(candidates) {
             if let Some(verdict) = self.ahead.remove(&key) {
                 self.record(key, verdict, pass);
             }
         }
-        let is_new = |&at: &usize| !self.verdicts.contains_key(&keys[at]) && !keys[..at].contains(&keys[at]);
+        let is_new =
+            |&at: &usize| !self.verdicts.contains_key(&keys[at]) && !keys[..at].contains(&keys[at]);
         let new: Vec<_> = (0..keys.len()).filter(is_new).collect();
         let mut waiting = &new[..];
         while !waiting.is_empty() {
             let now;
             (now, waiting) = waiting.split_at(self.width().min(waiting.len()));
             let inputs: Vec<_> = now.iter().map(|&at| candidates[at].0).collect();
-            for (&at, verdict) in now.iter().zip(self.test.run(&inputs, candidates[now[0]].1)?) {
+            for (&at, verdict) in now
+                .iter()
+                .zip(self.test.run(&inputs, candidates[now[0]].1)?)
+            {
                 self.record(keys[at], verdict, candidates[at].1);
             }
         }
@@ -137,13 +144,18 @@ impl<'t> Search<'t> {
         pass: &str,
     ) -> Result<(), Stop> {
         let (mut keys, mut inputs) = (Vec::new(), Vec::new());
-        for (key, input) in [next].into_iter().chain(later).map(|input| (input.fingerprint(), input)) {
+        for (key, input) in [next]
+            .into_iter()
+            .chain(later)
+            .map(|input| (input.fingerprint(), input))
+        {
             if !self.is_known(key) && !keys.contains(&key) {
                 keys.push(key);
                 inputs.push(input);
             }
         }
-        self.ahead.extend(keys.into_iter().zip(self.test.run(&inputs, pass)?));
+        self.ahead
+            .extend(keys.into_iter().zip(self.test.run(&inputs, pass)?));
         Ok(())
     }
 
@@ -151,14 +163,24 @@ impl<'t> Search<'t> {
     pub fn keep(&mut self, candidate: Input, pass: &'static str) -> Result<(), Stop> {
         debug_assert_eq!(self.verdict(&candidate), Some(true));
         let size = candidate.size();
-        self.tallies.entry(pass).or_default().bytes += self.size.bytes as isize - size.bytes as isize;
+        self.tallies.entry(pass).or_default().bytes +=
+            self.size.bytes as isize - size.bytes as isize;
         (self.best, self.size) = (candidate, size);
         self.test.keep(&self.best, pass)
     }
 
     /// Judges the candidates, and keeps the first that is interesting if it is smaller.
-    pub fn offer(&mut self, mut candidates: Vec<Input>, pass: &'static str) -> Result<Vec<bool>, Stop> {
-        let verdicts = self.judge(&candidates.iter().map(|candidate| (candidate, pass)).collect::<Vec<_>>())?;
+    pub fn offer(
+        &mut self,
+        mut candidates: Vec<Input>,
+        pass: &'static str,
+    ) -> Result<Vec<bool>, Stop> {
+        let verdicts = self.judge(
+            &candidates
+                .iter()
+                .map(|candidate| (candidate, pass))
+                .collect::<Vec<_>>(),
+        )?;
         if let Some(at) = verdicts.iter().position(|&interesting| interesting)
             && candidates[at].size() < self.size
         {

@@ -85,16 +85,23 @@ impl Tree {
     }
 
     fn build(input: &Input, language_of: impl Fn(&str) -> Option<&'static dyn Language>) -> Self {
-        let mut builder = Builder { nodes: Vec::new(), open: Vec::new(), language: "" };
+        let mut builder = Builder {
+            nodes: Vec::new(),
+            open: Vec::new(),
+            language: "",
+        };
         builder.open("input", "", Role::Other, true, 0);
         for (name, span) in input.spans().filter(|(_, span)| !span.is_empty()) {
-            let parsed = |language| grammar::add(&mut builder, language, input.text(), span.clone());
+            let parsed =
+                |language| grammar::add(&mut builder, language, input.text(), span.clone());
             if input.text().len() <= MAX_PARSED_BYTES && !language_of(name).is_some_and(parsed) {
                 brackets::add(&mut builder, input.text(), span);
             }
         }
         builder.close(input.text().len());
-        Self { nodes: builder.nodes }
+        Self {
+            nodes: builder.nodes,
+        }
     }
 
     /// Every node but the whole input's.
@@ -113,12 +120,15 @@ impl Tree {
     pub fn children(&self, id: usize) -> impl Iterator<Item = usize> {
         let below = self.below(id);
         let within = move |child: usize| (child < below.end).then_some(child);
-        std::iter::successors(within(id + 1), move |&child| within(self[child].after as usize))
+        std::iter::successors(within(id + 1), move |&child| {
+            within(self[child].after as usize)
+        })
     }
 
     /// The children that are neither punctuation nor comments.
     pub fn parts(&self, id: usize) -> impl Iterator<Item = usize> {
-        self.children(id).filter(|&child| self[child].named && self[child].role != Role::Comment)
+        self.children(id)
+            .filter(|&child| self[child].named && self[child].role != Role::Comment)
     }
 
     pub fn field(&self, id: usize, name: &str) -> Option<usize> {
@@ -134,7 +144,8 @@ impl Tree {
 
     /// From the parent up to the file.
     pub fn ancestors(&self, id: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(self[id].parent()), |&node| Some(self[node].parent())).take_while(|&node| node != 0)
+        std::iter::successors(Some(self[id].parent()), |&node| Some(self[node].parent()))
+            .take_while(|&node| node != 0)
     }
 
     pub fn has_errors(&self) -> bool {
@@ -149,15 +160,40 @@ struct Builder {
 }
 
 impl Builder {
-    fn open(&mut self, kind: &'static str, field: &'static str, role: Role, named: bool, start: usize) {
-        let (start, parent, depth) = (start as u32, self.open.last().copied().unwrap_or(0), self.open.len() as u32);
+    fn open(
+        &mut self,
+        kind: &'static str,
+        field: &'static str,
+        role: Role,
+        named: bool,
+        start: usize,
+    ) {
+        let (start, parent, depth) = (
+            start as u32,
+            self.open.last().copied().unwrap_or(0),
+            self.open.len() as u32,
+        );
         self.open.push(self.nodes.len() as u32);
         let language = self.language;
-        self.nodes.push(Node { kind, field, role, language, named, start, end: start, parent, after: 0, depth });
+        self.nodes.push(Node {
+            kind,
+            field,
+            role,
+            language,
+            named,
+            start,
+            end: start,
+            parent,
+            after: 0,
+            depth,
+        });
     }
 
     fn close(&mut self, end: usize) {
-        let (id, after) = (self.open.pop().expect("a node is open"), self.nodes.len() as u32);
+        let (id, after) = (
+            self.open.pop().expect("a node is open"),
+            self.nodes.len() as u32,
+        );
         let node = &mut self.nodes[id as usize];
         (node.end, node.after) = (end as u32, after);
     }

@@ -23,7 +23,9 @@ mod workspace;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use faultloc_core::runner::{Error, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Visit, Worker};
+use faultloc_core::runner::{
+    Error, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Visit, Worker,
+};
 use faultloc_core::{Program, Test};
 use faultloc_instrument::rust::Rewriting;
 use faultloc_syntax::Language;
@@ -53,11 +55,16 @@ impl Kind for Cargo {
     }
 
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {
-        folder.join("Cargo.toml").is_file().then(|| vec!["cargo".to_owned(), "test".to_owned()])
+        folder
+            .join("Cargo.toml")
+            .is_file()
+            .then(|| vec!["cargo".to_owned(), "test".to_owned()])
     }
 
     fn root(&self, words: &[String], folder: &Path) -> Result<PathBuf> {
-        Ok(Workspace::of(&parse(words)?, folder)?.workspace_root.canonicalize()?)
+        Ok(Workspace::of(&parse(words)?, folder)?
+            .workspace_root
+            .canonicalize()?)
     }
 
     fn runner(&self, invocation: Invocation) -> Result<Box<dyn Runner>> {
@@ -73,7 +80,12 @@ impl Kind for Cargo {
 }
 
 fn parse(words: &[String]) -> Result<CargoCommand> {
-    let complaint = || Error::CannotRun(format!("`{}` is not a `cargo test` command", words.join(" ")));
+    let complaint = || {
+        Error::CannotRun(format!(
+            "`{}` is not a `cargo test` command",
+            words.join(" ")
+        ))
+    };
     CargoCommand::parse(words).ok_or_else(complaint)
 }
 
@@ -89,7 +101,9 @@ struct CargoRunner {
 
 impl CargoRunner {
     fn case(&self, test: &Test) -> Result<&Case> {
-        self.cases.get(&test.id).ok_or_else(|| Error::CannotRun(format!("cargo has no test {}", test.id)))
+        self.cases
+            .get(&test.id)
+            .ok_or_else(|| Error::CannotRun(format!("cargo has no test {}", test.id)))
     }
 }
 
@@ -98,7 +112,12 @@ impl Runner for CargoRunner {
         "cargo test"
     }
 
-    fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {
+    fn survey(
+        &mut self,
+        program: &Program,
+        scope: &Scope,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Survey> {
         progress(Progress::Building);
         let (suite, warnings) = self.builder.build_wide(program)?;
         let (mut survey, cases) = survey::survey(&suite, program, scope, progress)?;
@@ -113,7 +132,11 @@ impl Runner for CargoRunner {
             None => self.builder.build_wide(program)?.0,
         };
         let run = |test: &&Test| {
-            let own = if test.verdict == faultloc_core::Verdict::TimedOut { Default::default() } else { test.duration };
+            let own = if test.verdict == faultloc_core::Verdict::TimedOut {
+                Default::default()
+            } else {
+                test.duration
+            };
             suite.run(self.case(test)?, &Conditions::within(self.limit.limit(own)))
         };
         let outcomes = tests.iter().map(run).collect();
@@ -121,19 +144,34 @@ impl Runner for CargoRunner {
         outcomes
     }
 
-    fn prepare<'a>(&'a mut self, program: &'a Program, plan: &Plan, tests: &[&Test]) -> Result<Box<dyn Worker + 'a>> {
+    fn prepare<'a>(
+        &'a mut self,
+        program: &'a Program,
+        plan: &Plan,
+        tests: &[&Test],
+    ) -> Result<Box<dyn Worker + 'a>> {
         self.surveyed = None;
         let case = |test: &&Test| Ok((test.id.clone(), self.case(test)?.clone()));
         let cases: HashMap<String, Case> = tests.iter().map(case).collect::<Result<_>>()?;
         let failing = tests.iter().filter(|test| !test.verdict.passes());
         let stepped: Vec<&str> = failing.map(|test| cases[&test.id].name.as_str()).collect();
         let rewriting = Rewriting::deep(program, plan, &stepped);
-        Ok(Box::new(worker::CargoWorker::build(&self.builder, program, plan, rewriting, cases)?))
+        Ok(Box::new(worker::CargoWorker::build(
+            &self.builder,
+            program,
+            plan,
+            rewriting,
+            cases,
+        )?))
     }
 
     fn visit(&mut self, visit: &Visit) -> Result<Vec<Test>> {
         self.surveyed = None;
-        let lodging = Lodging::of(&mut self.lodging, &self.builder.invocation.root, visit.version)?;
+        let lodging = Lodging::of(
+            &mut self.lodging,
+            &self.builder.invocation.root,
+            visit.version,
+        )?;
         visit::visit(&self.builder, lodging, &self.cases, visit)
     }
 }

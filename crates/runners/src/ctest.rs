@@ -54,14 +54,23 @@ impl Kind for CTest {
     }
 
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {
-        let builds =
-            fs::read_dir(folder).ok()?.flatten().filter(|entry| entry.path().join("CTestTestfile.cmake").exists());
+        let builds = fs::read_dir(folder)
+            .ok()?
+            .flatten()
+            .filter(|entry| entry.path().join("CTestTestfile.cmake").exists());
         let build = builds
             .filter(|it| it.path().join(CACHE).exists())
             .map(|it| it.file_name().to_string_lossy().into_owned())
             .min();
-        let is_project = folder.join("CMakeLists.txt").exists() && !folder.join("../CMakeLists.txt").exists();
-        is_project.then(|| [words("ctest --test-dir"), vec![build.unwrap_or("build".to_owned())]].concat())
+        let is_project =
+            folder.join("CMakeLists.txt").exists() && !folder.join("../CMakeLists.txt").exists();
+        is_project.then(|| {
+            [
+                words("ctest --test-dir"),
+                vec![build.unwrap_or("build".to_owned())],
+            ]
+            .concat()
+        })
     }
 
     fn root(&self, words: &[String], folder: &Path) -> Result<PathBuf> {
@@ -70,19 +79,47 @@ impl Kind for CTest {
     }
 
     fn runner(&self, invocation: Invocation) -> Result<Box<dyn Runner>> {
-        let (Invocation { words, folder, root, jobs, .. }, build) =
-            (invocation.clone(), build_folder(&invocation.words, &invocation.folder)?);
+        let (
+            Invocation {
+                words,
+                folder,
+                root,
+                jobs,
+                ..
+            },
+            build,
+        ) = (
+            invocation.clone(),
+            build_folder(&invocation.words, &invocation.folder)?,
+        );
         Staged::runner(
-            Tools { words, folder, root, settings: settings(&build)?, build, jobs, cases: Vec::new() },
+            Tools {
+                words,
+                folder,
+                root,
+                settings: settings(&build)?,
+                build,
+                jobs,
+                cases: Vec::new(),
+            },
             &invocation,
         )
     }
 }
 
 fn build_folder(words: &[String], folder: &Path) -> Result<PathBuf> {
-    let named = words.windows(2).find(|pair| pair[0] == "--test-dir").map_or(".", |pair| &pair[1]);
-    let start =
-        folder.join(if program_of(words) == "ctest" { named } else { &words[0] }).canonicalize().unwrap_or_default();
+    let named = words
+        .windows(2)
+        .find(|pair| pair[0] == "--test-dir")
+        .map_or(".", |pair| &pair[1]);
+    let start = folder
+        .join(if program_of(words) == "ctest" {
+            named
+        } else {
+            &words[0]
+        })
+        .canonicalize()
+        .unwrap_or_default();
     start.ancestors().find(|above| above.join(CACHE).exists()).map(Path::to_owned).ok_or_else(|| {
         let advice = "Configure one with `cmake -B build`, and name it with --test-dir. Without CMake, use `faultloc run --each`";
         Error::CannotRun(format!("the tests are in no build folder of CMake's. {advice}"))
@@ -91,24 +128,45 @@ fn build_folder(words: &[String], folder: &Path) -> Result<PathBuf> {
 
 fn settings(build: &Path) -> Result<BTreeMap<String, String>> {
     let text = fs::read_to_string(build.join(CACHE))?;
-    let entries = text.lines().filter(|line| !line.starts_with(['#', '/'])).filter_map(|line| line.split_once('='));
-    Ok(entries.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+    let entries = text
+        .lines()
+        .filter(|line| !line.starts_with(['#', '/']))
+        .filter_map(|line| line.split_once('='));
+    Ok(entries
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect())
 }
 
 impl Tools {
     fn is_sanitized(&self) -> bool {
-        self.settings.iter().any(|(name, value)| value.contains("sanitize") || (name.contains("SAN") && value == "ON"))
+        self.settings.iter().any(|(name, value)| {
+            value.contains("sanitize") || (name.contains("SAN") && value == "ON")
+        })
     }
 
     fn configure(&self, stage: &Stage, own: &Path) -> Result<()> {
         let mut command = Command::new("cmake");
-        command.arg("-S").arg(&stage.root).arg("-B").arg(own).arg("--no-warn-unused-cli");
-        command.args(self.settings.get("CMAKE_GENERATOR:INTERNAL").map(|generator| format!("-G{generator}")));
-        for (name, value) in
-            self.settings.iter().filter(|(name, _)| !name.ends_with(":INTERNAL") && !name.ends_with(":STATIC"))
+        command
+            .arg("-S")
+            .arg(&stage.root)
+            .arg("-B")
+            .arg(own)
+            .arg("--no-warn-unused-cli");
+        command.args(
+            self.settings
+                .get("CMAKE_GENERATOR:INTERNAL")
+                .map(|generator| format!("-G{generator}")),
+        );
+        for (name, value) in self
+            .settings
+            .iter()
+            .filter(|(name, _)| !name.ends_with(":INTERNAL") && !name.ends_with(":STATIC"))
         {
             // Probes would break the project's warnings.
-            let more = if matches!(name.as_str(), "CMAKE_C_FLAGS:STRING" | "CMAKE_CXX_FLAGS:STRING") {
+            let more = if matches!(
+                name.as_str(),
+                "CMAKE_C_FLAGS:STRING" | "CMAKE_CXX_FLAGS:STRING"
+            ) {
                 format!(" -w '-I{}'", stage.root.join(".faultloc-probe").display())
             } else {
                 String::new()
@@ -128,11 +186,18 @@ impl Tools {
 
 impl Toolchain for Tools {
     fn name(&self) -> &'static str {
-        if program_of(&self.words) == "ctest" { "CTest" } else { "GoogleTest" }
+        if program_of(&self.words) == "ctest" {
+            "CTest"
+        } else {
+            "GoogleTest"
+        }
     }
 
     fn spelling(&self, _program: &Program, _file: FileId) -> Option<Spelling> {
-        let (condition, opening) = (["FAULTLOC_C($, ".to_owned(), ")".to_owned()], format!("#include <{HEADER}>\n"));
+        let (condition, opening) = (
+            ["FAULTLOC_C($, ".to_owned(), ")".to_owned()],
+            format!("#include <{HEADER}>\n"),
+        );
         Some(Spelling {
             hit: "FAULTLOC_H($)".to_owned(),
             chosen: "FAULTLOC_M($)".to_owned(),
@@ -144,8 +209,13 @@ impl Toolchain for Tools {
 
     fn equip(&self, program: &Program, sites: usize, texts: &mut Version) {
         // A round number stays the same from one build to the next, and with it the compiler's work.
-        let count = (program.elements.len() + 4096).max(sites).next_multiple_of(8192);
-        let header = format!("#define FAULTLOC_SITES {count}\n{}", include_str!("../probes/c/faultloc_probe.h"));
+        let count = (program.elements.len() + 4096)
+            .max(sites)
+            .next_multiple_of(8192);
+        let header = format!(
+            "#define FAULTLOC_SITES {count}\n{}",
+            include_str!("../probes/c/faultloc_probe.h")
+        );
         texts.insert(format!(".faultloc-probe/{HEADER}"), Some(header.into()));
         listener::equip(program, &self.root, texts);
     }
@@ -153,9 +223,17 @@ impl Toolchain for Tools {
     fn build(&mut self, stage: &Stage, audience: Audience) -> Result<()> {
         let own = stage.beside("build")?;
         self.configure(stage, &own)?;
-        let goes_on = if own.join("build.ninja").exists() { "-k0" } else { "-k" };
+        let goes_on = if own.join("build.ninja").exists() {
+            "-k0"
+        } else {
+            "-k"
+        };
         let mut command = Command::new("cmake");
-        command.arg("--build").arg(&own).arg(format!("-j{}", self.jobs)).args(["--", goes_on]);
+        command
+            .arg("--build")
+            .arg(&own)
+            .arg(format!("-j{}", self.jobs))
+            .args(["--", goes_on]);
         stage.compile(command)?;
         if matches!(audience, Audience::All) {
             let moved = |path: &str| {
@@ -176,7 +254,9 @@ impl Toolchain for Tools {
     fn jobs(&self, _stage: &Stage, audience: Audience) -> Result<Vec<Job>> {
         let is_wanted = |case: &Case| match audience {
             Audience::All => true,
-            Audience::Some(tests) | Audience::Added(tests, _) => tests.iter().any(|it| it.test.id == case.id),
+            Audience::Some(tests) | Audience::Added(tests, _) => {
+                tests.iter().any(|it| it.test.id == case.id)
+            }
         };
         let is_sanitized = self.is_sanitized();
         let job = |(at, case): (usize, &Case)| {
@@ -188,7 +268,13 @@ impl Toolchain for Tools {
                 ..Job::new(move || own.command())
             }
         };
-        Ok(self.cases.iter().enumerate().filter(|(_, case)| is_wanted(case)).map(job).collect())
+        Ok(self
+            .cases
+            .iter()
+            .enumerate()
+            .filter(|(_, case)| is_wanted(case))
+            .map(job)
+            .collect())
     }
 
     /// A sanitizer reports leaks as the process ends, and so needs one for each test.
@@ -204,20 +290,38 @@ impl Toolchain for Tools {
             })
         };
         let programs = cases::programs(&self.cases);
-        let is_heard = || stage.beside("build").is_ok_and(|own| listener::reaches_every_probe(&[&own, &stage.root]));
+        let is_heard = || {
+            stage
+                .beside("build")
+                .is_ok_and(|own| listener::reaches_every_probe(&[&own, &stage.root]))
+        };
         if programs.is_empty() || self.is_sanitized() || !is_heard() {
             return Vec::new();
         }
         programs.into_iter().map(job).collect()
     }
 
-    fn interpret(&self, _stage: &Stage, job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
+    fn interpret(
+        &self,
+        _stage: &Stage,
+        job: &Job,
+        finished: &Finished,
+        records: &mut Vec<Record>,
+    ) -> Result<()> {
         // Where a batch's verdicts don't explain its exit status, each of its tests must run alone.
-        if job.is_batch && finished.status.success() == records.iter().any(|it| it.test.verdict.fails()) {
+        if job.is_batch
+            && finished.status.success() == records.iter().any(|it| it.test.verdict.fails())
+        {
             records.clear();
         }
-        let case = job.home.parse().ok().and_then(|at: usize| self.cases.get(at));
-        case.zip(records.last_mut()).into_iter().for_each(|(case, record)| case.judge(finished, &mut record.test));
+        let case = job
+            .home
+            .parse()
+            .ok()
+            .and_then(|at: usize| self.cases.get(at));
+        case.zip(records.last_mut())
+            .into_iter()
+            .for_each(|(case, record)| case.judge(finished, &mut record.test));
         Ok(())
     }
 
@@ -230,6 +334,8 @@ impl Toolchain for Tools {
     }
 
     fn is_parallel(&self) -> bool {
-        self.words.iter().any(|word| word.starts_with("-j") || word == "--parallel")
+        self.words
+            .iter()
+            .any(|word| word.starts_with("-j") || word == "--parallel")
     }
 }

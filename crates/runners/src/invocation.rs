@@ -49,13 +49,21 @@ impl Invocation {
 
 /// The last part of a command's first word.
 pub(crate) fn program_of(words: &[String]) -> &str {
-    words.first().and_then(|word| word.rsplit('/').next()).unwrap_or_default()
+    words
+        .first()
+        .and_then(|word| word.rsplit('/').next())
+        .unwrap_or_default()
 }
 
 /// The outermost folder of an unbroken line of those around `folder` that hold one of `names`, within the repository.
 pub(crate) fn outermost(folder: &Path, names: &[&str]) -> PathBuf {
     let holds = |folder: &&Path| names.iter().any(|name| folder.join(name).exists());
-    faultloc_exec::upward(folder).skip_while(|it| !holds(it)).take_while(holds).last().unwrap_or(folder).to_owned()
+    faultloc_exec::upward(folder)
+        .skip_while(|it| !holds(it))
+        .take_while(holds)
+        .last()
+        .unwrap_or(folder)
+        .to_owned()
 }
 
 pub(crate) fn words(line: &str) -> Vec<String> {

@@ -26,7 +26,12 @@ use crate::staged::stage::Stage;
 use crate::staged::{Audience, Staged, Toolchain};
 use crate::{Invocation, Kind};
 
-const GRADLE_FILES: [&str; 4] = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+const GRADLE_FILES: [&str; 4] = [
+    "build.gradle",
+    "build.gradle.kts",
+    "settings.gradle",
+    "settings.gradle.kts",
+];
 /// Every module's tests run, once each. Checks of style and licence would refuse the probes.
 const FOR_MAVEN: &str = "--batch-mode --fail-at-end -Dmaven.test.failure.ignore=true -Dsurefire.skipAfterFailureCount=0 \
     -Dsurefire.rerunFailingTestsCount=0 -Dparallel=none -Dmaven.compiler.failOnWarning=false -Drat.skip -Dcheckstyle.skip \
@@ -64,17 +69,31 @@ impl Kind for JUnit {
         let (wrapper, tool) = if has("pom.xml") {
             ("mvnw", "mvn")
         } else {
-            GRADLE_FILES.into_iter().any(has).then_some(("gradlew", "gradle"))?
+            GRADLE_FILES
+                .into_iter()
+                .any(has)
+                .then_some(("gradlew", "gradle"))?
         };
-        Some(words(&if has(wrapper) { format!("./{wrapper} test") } else { format!("{tool} test") }))
+        Some(words(&if has(wrapper) {
+            format!("./{wrapper} test")
+        } else {
+            format!("{tool} test")
+        }))
     }
 
     fn root(&self, _words: &[String], folder: &Path) -> Result<PathBuf> {
-        Ok(outermost(folder, &[&GRADLE_FILES[..], &["pom.xml"]].concat()))
+        Ok(outermost(
+            folder,
+            &[&GRADLE_FILES[..], &["pom.xml"]].concat(),
+        ))
     }
 
     fn runner(&self, invocation: Invocation) -> Result<Box<dyn Runner>> {
-        let own = if program_of(&invocation.words).starts_with("mvn") { FOR_MAVEN } else { FOR_GRADLE };
+        let own = if program_of(&invocation.words).starts_with("mvn") {
+            FOR_MAVEN
+        } else {
+            FOR_GRADLE
+        };
         let words = [invocation.words.clone(), words(own)].concat();
         let tools = Tools {
             words,
@@ -91,20 +110,44 @@ impl Kind for JUnit {
 /// The source folder of a file, and the package that the probe's stub has there. Modules may not share a package.
 fn home_of(path: &str, text: &str) -> (String, String) {
     let depth = 1 + java_package(text).map_or(0, |package| package.split('.').count());
-    let folder = Path::new(path).ancestors().nth(depth).unwrap_or(Path::new("")).to_string_lossy().into_owned();
-    let package = format!("faultloc{:x}", xxhash_rust::xxh3::xxh3_64(folder.as_bytes()) as u32);
+    let folder = Path::new(path)
+        .ancestors()
+        .nth(depth)
+        .unwrap_or(Path::new(""))
+        .to_string_lossy()
+        .into_owned();
+    let package = format!(
+        "faultloc{:x}",
+        xxhash_rust::xxh3::xxh3_64(folder.as_bytes()) as u32
+    );
     (folder, package)
 }
 
 impl Toolchain for Tools {
     fn name(&self) -> &'static str {
-        if program_of(&self.words).starts_with("mvn") { "Maven" } else { "Gradle" }
+        if program_of(&self.words).starts_with("mvn") {
+            "Maven"
+        } else {
+            "Gradle"
+        }
     }
 
     fn spelling(&self, program: &Program, file: FileId) -> Option<Spelling> {
-        let stub = format!("{}.Stub", home_of(&program.file(file).path, program.file(file).text.as_deref()?).1);
+        let stub = format!(
+            "{}.Stub",
+            home_of(
+                &program.file(file).path,
+                program.file(file).text.as_deref()?
+            )
+            .1
+        );
         let condition = [format!("{stub}.C($, "), ")".to_owned()];
-        Some(Spelling { hit: format!("{stub}.H($)"), chosen: format!("{stub}.M($)"), condition, ..Spelling::default() })
+        Some(Spelling {
+            hit: format!("{stub}.H($)"),
+            chosen: format!("{stub}.M($)"),
+            condition,
+            ..Spelling::default()
+        })
     }
 
     fn equip(&self, program: &Program, sites: usize, texts: &mut Version) {
@@ -114,14 +157,23 @@ impl Toolchain for Tools {
             None => file.text.clone(),
         };
         let equipped = |file: &faultloc_core::SourceFile| {
-            let text =
-                current(file).filter(|_| !file.path.ends_with("-info.java") && !file.path.contains("/resources/"))?;
+            let text = current(file).filter(|_| {
+                !file.path.ends_with("-info.java") && !file.path.contains("/resources/")
+            })?;
             let home = home_of(&file.path, &text);
-            let text =
-                if file.is_test { java_tests(&Source::parse(&Java, &text), &format!("{}.Stub", home.1)) } else { text };
+            let text = if file.is_test {
+                java_tests(&Source::parse(&Java, &text), &format!("{}.Stub", home.1))
+            } else {
+                text
+            };
             Some((file.path.clone(), text, home))
         };
-        for (path, text, (folder, package)) in program.files.par_iter().filter_map(equipped).collect::<Vec<_>>() {
+        for (path, text, (folder, package)) in program
+            .files
+            .par_iter()
+            .filter_map(equipped)
+            .collect::<Vec<_>>()
+        {
             if text.contains(&package) {
                 let stub = || {
                     Some(
@@ -131,7 +183,13 @@ impl Toolchain for Tools {
                     )
                 };
                 texts
-                    .entry(Path::new(&folder).join(&package).join("Stub.java").to_string_lossy().into_owned())
+                    .entry(
+                        Path::new(&folder)
+                            .join(&package)
+                            .join("Stub.java")
+                            .to_string_lossy()
+                            .into_owned(),
+                    )
                     .or_insert_with(stub);
             }
             // A file that is not UTF-8 would lose letters, so one that needs nothing stays as it is.
@@ -143,7 +201,11 @@ impl Toolchain for Tools {
     }
 
     fn build(&mut self, stage: &Stage, audience: Audience) -> Result<()> {
-        let latest = std::mem::take(self.latest.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let latest = std::mem::take(
+            self.latest
+                .get_mut()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
         let jdk = match &self.jdk {
             Some(jdk) => jdk,
             None => self.jdk.insert(Jdk::provide(stage)?),
@@ -152,21 +214,29 @@ impl Toolchain for Tools {
             (self.surveyed, self.overlay) = (latest, None);
             return Ok(());
         };
-        let changed = latest
-            .iter()
-            .filter(|(path, text)| path.ends_with(".java") && text.is_some() && self.surveyed.get(*path) != Some(text));
+        let changed = latest.iter().filter(|(path, text)| {
+            path.ends_with(".java") && text.is_some() && self.surveyed.get(*path) != Some(text)
+        });
         let homes = BTreeSet::from_iter(tests.iter().map(|test| &*test.home));
-        self.overlay =
-            Some(jdk.compile(stage, &Vec::from_iter(changed.map(|(path, _)| stage.root.join(path))), &homes)?);
+        self.overlay = Some(jdk.compile(
+            stage,
+            &Vec::from_iter(changed.map(|(path, _)| stage.root.join(path))),
+            &homes,
+        )?);
         Ok(())
     }
 
     fn jobs(&self, stage: &Stage, audience: Audience) -> Result<Vec<Job>> {
-        let (jdk, sites) = (self.jdk.clone().expect("a build comes first"), self.sites.load(Relaxed).to_string());
+        let (jdk, sites) = (
+            self.jdk.clone().expect("a build comes first"),
+            self.sites.load(Relaxed).to_string(),
+        );
         let (Audience::Some(tests) | Audience::Added(tests, _)) = audience else {
             let (first, root) = (stage.command(&self.words), stage.root.clone());
-            let (program, arguments) =
-                (first.get_program().to_owned(), Vec::from_iter(first.get_args().map(ToOwned::to_owned)));
+            let (program, arguments) = (
+                first.get_program().to_owned(),
+                Vec::from_iter(first.get_args().map(ToOwned::to_owned)),
+            );
             let folder = stage.folder.clone();
             return Ok(vec![Job::new(move || {
                 reports::clear(&root);
@@ -181,21 +251,38 @@ impl Toolchain for Tools {
         };
         let mut classes: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for test in tests.iter().filter(|test| !test.home.is_empty()) {
-            classes.entry(&test.home).or_default().extend(test.test.id.split('#').next().map(str::to_owned));
+            classes
+                .entry(&test.home)
+                .or_default()
+                .extend(test.test.id.split('#').next().map(str::to_owned));
         }
         let job = |(home, classes): (&str, BTreeSet<String>)| {
-            let (jdk, sites, overlay, own) = (jdk.clone(), sites.clone(), self.overlay.clone(), home.to_owned());
+            let (jdk, sites, overlay, own) = (
+                jdk.clone(),
+                sites.clone(),
+                self.overlay.clone(),
+                home.to_owned(),
+            );
             let command = move || {
                 let mut command = jdk.launcher(&own, overlay.as_deref());
                 command.args(&classes).env("FAULTLOC_SITES", &sites);
                 command
             };
-            Job { home: home.into(), ..Job::new(command) }
+            Job {
+                home: home.into(),
+                ..Job::new(command)
+            }
         };
         Ok(classes.into_iter().map(job).collect())
     }
 
-    fn interpret(&self, stage: &Stage, job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
+    fn interpret(
+        &self,
+        stage: &Stage,
+        job: &Job,
+        finished: &Finished,
+        records: &mut Vec<Record>,
+    ) -> Result<()> {
         if job.home.is_empty() {
             reports::correct(&stage.root, records);
             let is_broken = ["COMPILATION ERROR", "Compilation failed"]

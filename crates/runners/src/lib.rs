@@ -16,5 +16,11 @@ mod tool;
 pub use invocation::{Invocation, Kind};
 
 /// The runners that we know.
-pub static KINDS: &[&dyn Kind] =
-    &[&pytest::Pytest, &cargo::Cargo, &junit::JUnit, &node::Node, &go::GoTest, &ctest::CTest];
+pub static KINDS: &[&dyn Kind] = &[
+    &pytest::Pytest,
+    &cargo::Cargo,
+    &junit::JUnit,
+    &node::Node,
+    &go::GoTest,
+    &ctest::CTest,
+];

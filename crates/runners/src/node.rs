@@ -55,17 +55,30 @@ impl Kind for Node {
 
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {
         let words = words(self.usual_command());
-        folder.join("package.json").exists().then_some(words).filter(|words| TestCommand::of(words, folder).is_some())
+        folder
+            .join("package.json")
+            .exists()
+            .then_some(words)
+            .filter(|words| TestCommand::of(words, folder).is_some())
     }
 
     /// A package of a workspace has its dependencies at the workspace's root.
     fn root(&self, _words: &[String], folder: &Path) -> Result<PathBuf> {
-        let packages = || folder.ancestors().filter(|above| above.join("package.json").exists());
+        let packages = || {
+            folder
+                .ancestors()
+                .filter(|above| above.join("package.json").exists())
+        };
         let is_workspace = |above: &&Path| {
             above.join("pnpm-workspace.yaml").exists()
-                || std::fs::read_to_string(above.join("package.json")).is_ok_and(|it| it.contains("\"workspaces\""))
+                || std::fs::read_to_string(above.join("package.json"))
+                    .is_ok_and(|it| it.contains("\"workspaces\""))
         };
-        Ok(packages().find(is_workspace).or(packages().next()).unwrap_or(folder).to_owned())
+        Ok(packages()
+            .find(is_workspace)
+            .or(packages().next())
+            .unwrap_or(folder)
+            .to_owned())
     }
 
     fn runner(&self, invocation: Invocation) -> Result<Box<dyn Runner>> {
@@ -77,7 +90,12 @@ impl Kind for Node {
             ))
         })?;
         Staged::runner(
-            Tools { words: invocation.words.clone(), command, root: invocation.root.clone(), sites: 0.into() },
+            Tools {
+                words: invocation.words.clone(),
+                command,
+                root: invocation.root.clone(),
+                sites: 0.into(),
+            },
             &invocation,
         )
     }
@@ -107,9 +125,20 @@ impl Toolchain for Tools {
 
     fn spelling(&self, program: &Program, file: FileId) -> Option<Spelling> {
         let path = &program.file(file).path;
-        let condition = ["(globalThis.__fl?.C ?? ((_, it) => it))($, !!(".to_owned(), "))".to_owned()];
-        let opening = if path.ends_with("ts") || path.ends_with("tsx") { UNCHECKED } else { "" }.to_owned();
-        let (hit, chosen) = ("globalThis.__fl?.H($)".to_owned(), "globalThis.__fl?.M($)".to_owned());
+        let condition = [
+            "(globalThis.__fl?.C ?? ((_, it) => it))($, !!(".to_owned(),
+            "))".to_owned(),
+        ];
+        let opening = if path.ends_with("ts") || path.ends_with("tsx") {
+            UNCHECKED
+        } else {
+            ""
+        }
+        .to_owned();
+        let (hit, chosen) = (
+            "globalThis.__fl?.H($)".to_owned(),
+            "globalThis.__fl?.M($)".to_owned(),
+        );
         (!path.contains(".config.") && !path.ends_with(".d.ts")).then_some(Spelling {
             hit,
             chosen,
@@ -121,33 +150,47 @@ impl Toolchain for Tools {
 
     /// No line is added to a test, so that its frames and its inline snapshots stay where they are.
     fn equip(&self, program: &Program, sites: usize, texts: &mut Version) {
-        self.sites.store(sites, std::sync::atomic::Ordering::Relaxed);
+        self.sites
+            .store(sites, std::sync::atomic::Ordering::Relaxed);
         texts.extend(FILES.map(|(name, text)| (format!("{PROBES}/{name}"), Some(text.into()))));
-        for (path, text) in
-            program.files.iter().filter(|file| file.is_test).filter_map(|file| Some((&file.path, file.text.as_ref()?)))
+        for (path, text) in program
+            .files
+            .iter()
+            .filter(|file| file.is_test)
+            .filter_map(|file| Some((&file.path, file.text.as_ref()?)))
         {
-            let has_tests = ["test", "it", "describe"]
-                .iter()
-                .any(|name| text.contains(&format!("{name}(")) || text.contains(&format!("{name}.each")));
-            let hooks =
-                format!("./{}{PROBES}/{}", "../".repeat(path.matches('/').count()), self.command.framework.hooks());
+            let has_tests = ["test", "it", "describe"].iter().any(|name| {
+                text.contains(&format!("{name}(")) || text.contains(&format!("{name}.each"))
+            });
+            let hooks = format!(
+                "./{}{PROBES}/{}",
+                "../".repeat(path.matches('/').count()),
+                self.command.framework.hooks()
+            );
             let import = if self.is_module(path, text) {
                 format!("import \"{hooks}\"; ")
             } else {
                 format!("require(\"{hooks}\"); ")
             };
             // Jest reads its settings from a comment that must come first, and a directive must come before any code.
-            let source =
-                faultloc_syntax::Source::parse(faultloc_syntax::languages::of(path).unwrap_or(&JAVASCRIPT), text);
+            let source = faultloc_syntax::Source::parse(
+                faultloc_syntax::languages::of(path).unwrap_or(&JAVASCRIPT),
+                text,
+            );
             let is_code = |node: &faultloc_syntax::Node| {
                 node.kind() != "hash_bang_line" && !source.text_of(*node).starts_with(['"', '\''])
             };
-            if let Some(first) =
-                faultloc_syntax::children(source.root()).into_iter().find(is_code).filter(|_| has_tests)
+            if let Some(first) = faultloc_syntax::children(source.root())
+                .into_iter()
+                .find(is_code)
+                .filter(|_| has_tests)
             {
                 let (before, after) = text.split_at(first.start_byte());
                 let end = format!("\n;Reflect.get(globalThis, \"__fl\")?.loaded({path:?});\n");
-                texts.insert(path.clone(), Some([before, &import, after, &end].concat().into()));
+                texts.insert(
+                    path.clone(),
+                    Some([before, &import, after, &end].concat().into()),
+                );
             }
         }
     }
@@ -160,13 +203,18 @@ impl Toolchain for Tools {
         let words = match audience {
             Audience::All => self.words.clone(),
             Audience::Some(tests) | Audience::Added(tests, _) => {
-                let files = BTreeSet::from_iter(tests.iter().filter_map(|it| it.test.id.split("::").next()));
-                self.command.for_files(stage, files.iter().map(|file| stage.root.join(file)))
+                let files = BTreeSet::from_iter(
+                    tests.iter().filter_map(|it| it.test.id.split("::").next()),
+                );
+                self.command
+                    .for_files(stage, files.iter().map(|file| stage.root.join(file)))
             }
         };
         let first = stage.command(&words);
-        let (program, arguments) =
-            (first.get_program().to_owned(), Vec::from_iter(first.get_args().map(ToOwned::to_owned)));
+        let (program, arguments) = (
+            first.get_program().to_owned(),
+            Vec::from_iter(first.get_args().map(ToOwned::to_owned)),
+        );
         let options = format!(
             "{} --require {:?}",
             std::env::var("NODE_OPTIONS").unwrap_or_default(),
@@ -177,10 +225,18 @@ impl Toolchain for Tools {
             .ancestors()
             .take_while(|it| it.starts_with(&stage.root))
             .map(|it| it.join("node_modules/.bin"));
-        let path =
-            std::env::join_paths(bins.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())));
-        let (path, folder, root) = (path.unwrap_or_default(), stage.folder.clone(), stage.root.clone());
-        let sites = self.sites.load(std::sync::atomic::Ordering::Relaxed).to_string();
+        let path = std::env::join_paths(bins.chain(std::env::split_paths(
+            &std::env::var_os("PATH").unwrap_or_default(),
+        )));
+        let (path, folder, root) = (
+            path.unwrap_or_default(),
+            stage.folder.clone(),
+            stage.root.clone(),
+        );
+        let sites = self
+            .sites
+            .load(std::sync::atomic::Ordering::Relaxed)
+            .to_string();
         Ok(vec![Job::new(move || {
             let mut command = std::process::Command::new(&program);
             command
@@ -197,19 +253,48 @@ impl Toolchain for Tools {
         })])
     }
 
-    fn interpret(&self, _stage: &Stage, _job: &Job, finished: &Finished, records: &mut Vec<Record>) -> Result<()> {
+    fn interpret(
+        &self,
+        _stage: &Stage,
+        _job: &Job,
+        finished: &Finished,
+        records: &mut Vec<Record>,
+    ) -> Result<()> {
         // Files run side by side, in any order.
-        records.sort_by(|a, b| a.test.id.split("::").next().cmp(&b.test.id.split("::").next()));
+        records.sort_by(|a, b| {
+            a.test
+                .id
+                .split("::")
+                .next()
+                .cmp(&b.test.id.split("::").next())
+        });
         let output = format!("{}{}", finished.stdout, finished.stderr);
         if self.command.framework == Framework::Node {
             // Its hooks don't run for a test that is declared skipped.
             let skipped = output.lines().filter_map(|line| {
-                Some(line.trim().strip_prefix("ok ")?.split_once(" - ")?.1.split_once(" # SKIP")?.0)
+                Some(
+                    line.trim()
+                        .strip_prefix("ok ")?
+                        .split_once(" - ")?
+                        .1
+                        .split_once(" # SKIP")?
+                        .0,
+                )
             });
-            let unseen = Vec::from_iter(skipped.filter(|name| !records.iter().any(|it| it.test.id.ends_with(name))));
-            records.extend(unseen.into_iter().map(|name| Record::new(name.to_owned(), Verdict::Skipped, "")));
+            let unseen = Vec::from_iter(
+                skipped.filter(|name| !records.iter().any(|it| it.test.id.ends_with(name))),
+            );
+            records.extend(
+                unseen
+                    .into_iter()
+                    .map(|name| Record::new(name.to_owned(), Verdict::Skipped, "")),
+            );
         }
-        if !finished.status.success() && records.iter().all(|it| it.is_file && it.test.covered.is_empty()) {
+        if !finished.status.success()
+            && records
+                .iter()
+                .all(|it| it.is_file && it.test.covered.is_empty())
+        {
             let lines = Vec::from_iter(output.lines().filter(|line| !line.trim().is_empty()));
             return Err(Error::CannotRun(format!(
                 "no test could be loaded:\n{}",
@@ -224,7 +309,11 @@ impl Toolchain for Tools {
     }
 
     fn start_cost(&self) -> u64 {
-        if self.command.framework == Framework::Node { 4 } else { 25 }
+        if self.command.framework == Framework::Node {
+            4
+        } else {
+            25
+        }
     }
 
     fn screens(&self) -> bool {

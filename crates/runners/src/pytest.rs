@@ -14,7 +14,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use faultloc_core::runner::{
-    Capacity, Error, Isolation, Limit, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Visit, Worker,
+    Capacity, Error, Isolation, Limit, Outcome, Plan, Progress, Result, Runner, Scope, Survey,
+    Visit, Worker,
 };
 use faultloc_core::{Program, Test};
 
@@ -63,15 +64,35 @@ impl Session {
 
 impl Runner for Session {
     fn name(&self) -> &'static str {
-        if self.probe.is_unittest { "unittest" } else { "pytest" }
+        if self.probe.is_unittest {
+            "unittest"
+        } else {
+            "pytest"
+        }
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 100, mutants: 6000, builds: usize::MAX, headers: &[] }
+        Capacity {
+            functions: 100,
+            mutants: 6000,
+            builds: usize::MAX,
+            headers: &[],
+        }
     }
 
-    fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {
-        let Self { invocation, probe, suite, in_place, .. } = self;
+    fn survey(
+        &mut self,
+        program: &Program,
+        scope: &Scope,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Survey> {
+        let Self {
+            invocation,
+            probe,
+            suite,
+            in_place,
+            ..
+        } = self;
         let command = || {
             let mut command = invocation.command();
             probe.load_into(&mut command);
@@ -80,20 +101,34 @@ impl Runner for Session {
         // Collecting on a spare core now saves waiting for it when a test has failed.
         let mut warm_up = |suite: &Suite| {
             if invocation.jobs > 1 && in_place.is_none() {
-                *in_place = Servers::start(invocation, probe, suite, program, Place::default()).ok();
+                *in_place =
+                    Servers::start(invocation, probe, suite, program, Place::default()).ok();
             }
         };
         let (orders, confinement) = (serde_json::json!({"first": scope.first}), None);
-        let surveyor = Surveyor { invocation, probe, program, scope, command: &command, orders, confinement };
+        let surveyor = Surveyor {
+            invocation,
+            probe,
+            program,
+            scope,
+            command: &command,
+            orders,
+            confinement,
+        };
         surveyor.run(suite, progress, &mut warm_up)
     }
 
     /// The confined worker is ready, so it is asked first. Its word holds unless confinement may have changed it.
     fn repeat(&mut self, program: &Program, tests: &[&Test]) -> Result<Vec<Outcome>> {
-        let limit = |test: &Test| Limit { steps: u64::MAX, time: Duration::from_secs(10) + test.duration * 10 };
+        let limit = |test: &Test| Limit {
+            steps: u64::MAX,
+            time: Duration::from_secs(10) + test.duration * 10,
+        };
         let listed: Vec<_> = tests.iter().map(|test| (*test, limit(test))).collect();
         let confined = self.start_in_place(program).and_then(|()| {
-            self.in_place.as_ref().map_or(Ok(Vec::new()), |servers| worker::run_all(servers, &self.suite, &listed))
+            self.in_place.as_ref().map_or(Ok(Vec::new()), |servers| {
+                worker::run_all(servers, &self.suite, &listed)
+            })
         });
         let agrees = |(test, outcome): (&&Test, &Outcome)| match (&test.failure, &outcome.failure) {
             (Some(before), Some(now)) => before.is_like(now),
@@ -102,18 +137,29 @@ impl Runner for Session {
         match confined {
             Ok(outcomes) if tests.iter().zip(&outcomes).all(agrees) => Ok(outcomes),
             Err(Error::Interrupted) => Err(Error::Interrupted),
-            _ => worker::run_all(&self.start(program, Place::as_the_user_would())?, &self.suite, &listed),
+            _ => worker::run_all(
+                &self.start(program, Place::as_the_user_would())?,
+                &self.suite,
+                &listed,
+            ),
         }
     }
 
-    fn prepare<'a>(&'a mut self, program: &'a Program, plan: &Plan, tests: &[&Test]) -> Result<Box<dyn Worker + 'a>> {
+    fn prepare<'a>(
+        &'a mut self,
+        program: &'a Program,
+        plan: &Plan,
+        tests: &[&Test],
+    ) -> Result<Box<dyn Worker + 'a>> {
         let own = if plan.isolation == Isolation::InPlace && plan.edits.is_empty() {
             self.start_in_place(program)?;
             None
         } else {
             Some(self.start(program, Place::of(plan, tests))?)
         };
-        Ok(Box::new(worker::Prepared::new(self, own, program, plan, tests)?))
+        Ok(Box::new(worker::Prepared::new(
+            self, own, program, plan, tests,
+        )?))
     }
 
     fn visit(&mut self, visit: &Visit) -> Result<Vec<Test>> {

@@ -20,10 +20,23 @@ pub struct Replica {
 impl Replica {
     pub fn new(original: &Path, path: PathBuf) -> io::Result<Self> {
         copy_tree(original, &path)?;
-        let entries = ignore::WalkBuilder::new(&path).standard_filters(false).build().flatten();
+        let entries = ignore::WalkBuilder::new(&path)
+            .standard_filters(false)
+            .build()
+            .flatten();
         let files = entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-        let files = files.filter_map(|it| Some((it.path().strip_prefix(&path).ok()?.to_owned(), modified(it.path()))));
-        Ok(Self { files: Mutex::new(files.collect()), path, original: original.to_owned(), version: Version::new() })
+        let files = files.filter_map(|it| {
+            Some((
+                it.path().strip_prefix(&path).ok()?.to_owned(),
+                modified(it.path()),
+            ))
+        });
+        Ok(Self {
+            files: Mutex::new(files.collect()),
+            path,
+            original: original.to_owned(),
+            version: Version::new(),
+        })
     }
 
     /// Makes it another version of the project. A file that is the same in both keeps its time.
@@ -38,10 +51,21 @@ impl Replica {
 
     /// Puts back what a test changed or removed, which would otherwise count against the next one.
     pub fn mend(&self) -> io::Result<()> {
-        for (file, written) in self.files.lock().unwrap_or_else(PoisonError::into_inner).iter_mut() {
+        for (file, written) in self
+            .files
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter_mut()
+        {
             let path = self.path.join(file);
             // We are not confined, so a link that a mutant left must not lead us out.
-            let is_inside = || !path.ancestors().skip(1).take(file.components().count()).any(Path::is_symlink);
+            let is_inside = || {
+                !path
+                    .ancestors()
+                    .skip(1)
+                    .take(file.components().count())
+                    .any(Path::is_symlink)
+            };
             if modified(&path) != *written && is_inside() {
                 fs::create_dir_all(path.parent().unwrap_or(&path))?;
                 let _ = fs::remove_file(&path);
@@ -50,7 +74,10 @@ impl Replica {
                     // The copy also brings the permissions.
                     let _ = fs::copy(self.original.join(file), &path);
                 }
-                content.into_iter().flatten().try_for_each(|bytes| fs::write(&path, bytes))?;
+                content
+                    .into_iter()
+                    .flatten()
+                    .try_for_each(|bytes| fs::write(&path, bytes))?;
                 *written = modified(&path);
             }
         }
@@ -59,7 +86,9 @@ impl Replica {
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().and_then(|metadata| metadata.modified()).ok()
+    path.symlink_metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
 }
 
 /// A scratch folder with a replica and a temporary folder in it, for the visits of one run.
@@ -71,11 +100,22 @@ pub struct Lodging {
 
 impl Lodging {
     /// The one in `slot`, made on first use, as the visit's version.
-    pub fn of<'a>(slot: &'a mut Option<Self>, root: &Path, version: &Version) -> io::Result<&'a mut Self> {
+    pub fn of<'a>(
+        slot: &'a mut Option<Self>,
+        root: &Path,
+        version: &Version,
+    ) -> io::Result<&'a mut Self> {
         if slot.is_none() {
             let scratch = Scratch::new()?;
-            let (replica, temporary) = (Replica::new(root, scratch.path().join("project"))?, scratch.folder("tmp")?);
-            *slot = Some(Self { replica, temporary, scratch });
+            let (replica, temporary) = (
+                Replica::new(root, scratch.path().join("project"))?,
+                scratch.folder("tmp")?,
+            );
+            *slot = Some(Self {
+                replica,
+                temporary,
+                scratch,
+            });
         }
         let this = slot.as_mut().expect("it has been made");
         this.replica.show(version).map(|()| this)
@@ -83,7 +123,10 @@ impl Lodging {
 }
 
 /// Confinement to some folders, unless the user wants none.
-pub fn confine(unconfined: bool, writable: impl IntoIterator<Item = PathBuf>) -> Result<Option<Confinement>> {
+pub fn confine(
+    unconfined: bool,
+    writable: impl IntoIterator<Item = PathBuf>,
+) -> Result<Option<Confinement>> {
     let confinement = (!unconfined).then(|| Confinement::new(writable));
     confinement.transpose().map_err(Error::CannotConfine)
 }

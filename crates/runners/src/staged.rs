@@ -12,7 +12,8 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use faultloc_core::runner::{
-    Capacity, Error, Isolation, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Version, Visit, Worker, names,
+    Capacity, Error, Isolation, Outcome, Plan, Progress, Result, Runner, Scope, Survey, Version,
+    Visit, Worker, names,
 };
 use faultloc_core::text::count;
 use faultloc_core::{Program, Test, Verdict, Warning};
@@ -122,19 +123,34 @@ impl<T: Toolchain + 'static> Staged<T> {
         let toolchain = &self.toolchain;
         let spelling = |file| plan.and(toolchain.spelling(program, file));
         self.rewriting = Rewriting::new(program, plan.unwrap_or(&Plan::default()), &spelling);
-        let known = fs::read(self.withdrawn()?).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let known = fs::read(self.withdrawn()?)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         self.rewriting.forgo(&known.unwrap_or_default());
         for build in 1.. {
             let mut texts = version.clone();
-            texts.extend(self.rewriting.texts(program).into_iter().map(|(path, text)| (path, Some(text.into()))));
-            self.toolchain.equip(program, self.rewriting.sites().len(), &mut texts);
+            texts.extend(
+                self.rewriting
+                    .texts(program)
+                    .into_iter()
+                    .map(|(path, text)| (path, Some(text.into()))),
+            );
+            self.toolchain
+                .equip(program, self.rewriting.sites().len(), &mut texts);
             self.stage.show(&texts)?;
-            let (text, errors) = match self.toolchain.build(&self.stage, audience).and_then(|()| work(self)) {
+            let (text, errors) = match self
+                .toolchain
+                .build(&self.stage, audience)
+                .and_then(|()| work(self))
+            {
                 Err(Error::Rejected(text, errors)) => (text, errors),
                 other => return other,
             };
-            let places =
-                Vec::from_iter(errors.iter().filter_map(|(path, line)| Some((program.file_named(path)?, *line))));
+            let places = Vec::from_iter(
+                errors
+                    .iter()
+                    .filter_map(|(path, line)| Some((program.file_named(path)?, *line))),
+            );
             if build == BUILDS || !self.rewriting.withdraw(program, &places) {
                 return Err(Error::Rejected(text, errors));
             }
@@ -148,13 +164,33 @@ impl<T: Toolchain + 'static> Staged<T> {
     }
 
     fn supervisor<'a>(&'a self, program: &'a Program) -> Supervisor<'a> {
-        let Self { toolchain, stage, rewriting, .. } = self;
-        let jobs = if toolchain.is_parallel() { self.jobs } else { 1 };
-        Supervisor { toolchain, stage, program, rewriting, jobs, confinement: None }
+        let Self {
+            toolchain,
+            stage,
+            rewriting,
+            ..
+        } = self;
+        let jobs = if toolchain.is_parallel() {
+            self.jobs
+        } else {
+            1
+        };
+        Supervisor {
+            toolchain,
+            stage,
+            program,
+            rewriting,
+            jobs,
+            confinement: None,
+        }
     }
 
     fn known(&self, tests: &[&Test]) -> Vec<Record> {
-        tests.iter().filter_map(|test| self.records.get(&test.id)).cloned().collect()
+        tests
+            .iter()
+            .filter_map(|test| self.records.get(&test.id))
+            .cloned()
+            .collect()
     }
 }
 
@@ -164,25 +200,68 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { functions: 12, mutants: 240, builds: usize::MAX, headers: self.toolchain.headers() }
+        Capacity {
+            functions: 12,
+            mutants: 240,
+            builds: usize::MAX,
+            headers: self.toolchain.headers(),
+        }
     }
 
-    fn survey(&mut self, program: &Program, scope: &Scope, progress: &dyn Fn(Progress)) -> Result<Survey> {
+    fn survey(
+        &mut self,
+        program: &Program,
+        scope: &Scope,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Survey> {
         progress(Progress::Building);
-        let orders = Orders { mode: log::COVER, scope: scope.clone(), ..Orders::default() };
+        let orders = Orders {
+            mode: log::COVER,
+            scope: scope.clone(),
+            ..Orders::default()
+        };
         let work = |this: &Self| batch::survey(&this.supervisor(program), &orders, progress);
-        let ran = self.staged(program, Some(&Plan::default()), &Version::new(), Audience::All, work)?;
-        fs::write(self.withdrawn()?, serde_json::to_vec(&self.rewriting.withdrawn).map_err(io::Error::from)?)?;
+        let ran = self.staged(
+            program,
+            Some(&Plan::default()),
+            &Version::new(),
+            Audience::All,
+            work,
+        )?;
+        fs::write(
+            self.withdrawn()?,
+            serde_json::to_vec(&self.rewriting.withdrawn).map_err(io::Error::from)?,
+        )?;
         let mut loaded = ran.loaded;
         if !self.toolchain.runs_top_level() {
-            loaded.extend((0..).zip(&program.elements).filter(|(_, it)| it.function.is_none()).map(|(id, _)| id));
+            loaded.extend(
+                (0..)
+                    .zip(&program.elements)
+                    .filter(|(_, it)| it.function.is_none())
+                    .map(|(id, _)| id),
+            );
         }
-        let text =
-            format!("{} don't compile with a probe and are not ranked", count(self.rewriting.unprobed, "statement"));
-        let warnings = Vec::from_iter((self.rewriting.unprobed > 0).then(|| Warning::new("unmeasured-code", text)));
-        let tests = ran.records.iter().map(|record| record.test.clone()).collect();
-        self.records = ran.records.into_iter().map(|record| (record.test.id.clone(), record.outline())).collect();
-        self.scope = Scope { first: Vec::new(), ..scope.clone() };
+        let text = format!(
+            "{} don't compile with a probe and are not ranked",
+            count(self.rewriting.unprobed, "statement")
+        );
+        let warnings = Vec::from_iter(
+            (self.rewriting.unprobed > 0).then(|| Warning::new("unmeasured-code", text)),
+        );
+        let tests = ran
+            .records
+            .iter()
+            .map(|record| record.test.clone())
+            .collect();
+        self.records = ran
+            .records
+            .into_iter()
+            .map(|record| (record.test.id.clone(), record.outline()))
+            .collect();
+        self.scope = Scope {
+            first: Vec::new(),
+            ..scope.clone()
+        };
         Ok(Survey {
             tests,
             loaded,
@@ -194,47 +273,104 @@ impl<T: Toolchain + 'static> Runner for Staged<T> {
     }
 
     fn repeat(&mut self, program: &Program, tests: &[&Test]) -> Result<Vec<Outcome>> {
-        let (known, orders) = (self.known(tests), Orders { scope: self.scope.clone(), ..Orders::default() });
-        let ran = self.supervisor(program).run(Audience::Some(&Vec::from_iter(&known)), &orders, &|_| ())?;
-        let outcome = |test: &&Test| match ran.records.iter().find(|record| record.test.id == test.id) {
-            // A verdict that came from a report can't be told by the probe alone.
-            Some(record) if !self.records[&test.id].is_reported => record.outcome(program),
-            _ => Outcome { verdict: test.verdict, ..Outcome::default() },
-        };
+        let (known, orders) = (
+            self.known(tests),
+            Orders {
+                scope: self.scope.clone(),
+                ..Orders::default()
+            },
+        );
+        let ran = self.supervisor(program).run(
+            Audience::Some(&Vec::from_iter(&known)),
+            &orders,
+            &|_| (),
+        )?;
+        let outcome =
+            |test: &&Test| match ran.records.iter().find(|record| record.test.id == test.id) {
+                // A verdict that came from a report can't be told by the probe alone.
+                Some(record) if !self.records[&test.id].is_reported => record.outcome(program),
+                _ => Outcome {
+                    verdict: test.verdict,
+                    ..Outcome::default()
+                },
+            };
         Ok(tests.iter().map(outcome).collect())
     }
 
-    fn prepare<'a>(&'a mut self, program: &'a Program, plan: &Plan, tests: &[&Test]) -> Result<Box<dyn Worker + 'a>> {
+    fn prepare<'a>(
+        &'a mut self,
+        program: &'a Program,
+        plan: &Plan,
+        tests: &[&Test],
+    ) -> Result<Box<dyn Worker + 'a>> {
         let edited = |edit: &faultloc_core::mutant::Edit| {
             let file = program.file(edit.file);
-            (file.path.clone(), file.text.as_deref().map(|text| edit.apply(text).into()))
+            (
+                file.path.clone(),
+                file.text.as_deref().map(|text| edit.apply(text).into()),
+            )
         };
-        let (version, known): (Version, _) = (plan.edits.iter().map(edited).collect(), self.known(tests));
+        let (version, known): (Version, _) =
+            (plan.edits.iter().map(edited).collect(), self.known(tests));
         let probed = Some(plan).filter(|_| version.is_empty());
-        self.staged(program, probed, &version, Audience::Some(&Vec::from_iter(&known)), |_| Ok(()))?;
+        self.staged(
+            program,
+            probed,
+            &version,
+            Audience::Some(&Vec::from_iter(&known)),
+            |_| Ok(()),
+        )?;
         let confinement = confine(
             plan.isolation == Isolation::Unconfined,
             self.stage.writable(plan.isolation != Isolation::InPlace),
         )?;
-        let supervisor = Supervisor { confinement, jobs: 1, ..self.supervisor(program) };
-        Ok(Box::new(worker::Prepared { supervisor, records: &self.records, has_edits: probed.is_none() }))
+        let supervisor = Supervisor {
+            confinement,
+            jobs: 1,
+            ..self.supervisor(program)
+        };
+        Ok(Box::new(worker::Prepared {
+            supervisor,
+            records: &self.records,
+            has_edits: probed.is_none(),
+        }))
     }
 
     fn visit(&mut self, visit: &Visit) -> Result<Vec<Test>> {
         let (known, wide) = (self.known(visit.tests), Plan::default());
         let known = Vec::from_iter(&known);
-        let audience = visit.added.map_or(Audience::Some(&known), |mark| Audience::Added(&known, mark));
+        let audience = visit
+            .added
+            .map_or(Audience::Some(&known), |mark| Audience::Added(&known, mark));
         let orders = Orders {
             mode: log::COVER,
-            scope: Scope { timeout: Some(visit.limit), ..Scope::default() },
+            scope: Scope {
+                timeout: Some(visit.limit),
+                ..Scope::default()
+            },
             ..Orders::default()
         };
         let work = |this: &Self| {
             let confinement = confine(visit.unconfined, this.stage.writable(true))?;
-            Supervisor { confinement, ..this.supervisor(visit.program) }.run(audience, &orders, &|_| ())
+            Supervisor {
+                confinement,
+                ..this.supervisor(visit.program)
+            }
+            .run(audience, &orders, &|_| ())
         };
-        let ran = self.staged(visit.program, visit.measured.then_some(&wide), visit.version, audience, work)?;
-        Ok(ran.records.into_iter().map(|record| record.test).filter(|test| test.verdict != Verdict::Skipped).collect())
+        let ran = self.staged(
+            visit.program,
+            visit.measured.then_some(&wide),
+            visit.version,
+            audience,
+            work,
+        )?;
+        Ok(ran
+            .records
+            .into_iter()
+            .map(|record| record.test)
+            .filter(|test| test.verdict != Verdict::Skipped)
+            .collect())
     }
 }
 

@@ -31,7 +31,9 @@ pub fn can_parse(path: &str) -> bool {
 }
 
 pub fn parse(path: &str, text: &str) -> Vec<Span> {
-    let Some(language) = languages::of(path) else { return Vec::new() };
+    let Some(language) = languages::of(path) else {
+        return Vec::new();
+    };
     let source = Source::parse(language, text);
     let functions = Outline::of(&source, false).functions.into_iter();
     let line = |row: usize| row as u32 + 1;
@@ -56,13 +58,23 @@ pub struct Lines<'t> {
 impl<'t> Lines<'t> {
     pub fn new(text: &'t str) -> Self {
         let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-        Self { text, starts: std::iter::once(0).chain(ends).collect() }
+        Self {
+            text,
+            starts: std::iter::once(0).chain(ends).collect(),
+        }
     }
 
     /// Lines count from 1, and the last is included. Those past the end are empty.
     pub fn get(&self, first: u32, last: u32) -> &'t str {
-        let start = |line: u32| self.starts.get(line as usize).copied().unwrap_or(self.text.len());
-        self.text.get(start(first.saturating_sub(1))..start(last)).unwrap_or("")
+        let start = |line: u32| {
+            self.starts
+                .get(line as usize)
+                .copied()
+                .unwrap_or(self.text.len())
+        };
+        self.text
+            .get(start(first.saturating_sub(1))..start(last))
+            .unwrap_or("")
     }
 }
 
@@ -83,7 +95,12 @@ pub struct Candidate {
 const MAX_NESTING: usize = 8;
 
 /// The spans are in source order.
-pub fn candidates(scanner: &mut Scanner, file: usize, lines: &Lines, spans: Vec<Span>) -> Vec<Candidate> {
+pub fn candidates(
+    scanner: &mut Scanner,
+    file: usize,
+    lines: &Lines,
+    spans: Vec<Span>,
+) -> Vec<Candidate> {
     let mut around = Vec::new();
     let candidate = |span: Span| {
         around.retain(|&end_line| end_line >= span.end_line);
@@ -92,9 +109,12 @@ pub fn candidates(scanner: &mut Scanner, file: usize, lines: &Lines, spans: Vec<
         let body = lines.get(span.line, span.end_line);
         let (text, phrases) = scanner.bag_and_phrases(body);
         let (owner, name) = split_name(&span.name);
-        let called = words(body).filter(|&(at, word)| body[at + word.len()..].starts_with('(') && word != name);
+        let called = words(body)
+            .filter(|&(at, word)| body[at + word.len()..].starts_with('(') && word != name);
         let mut calls: Vec<u64> = called.map(|(_, word)| hash(word)).collect();
-        let branches = words(body).filter(|(_, word)| matches!(*word, "if" | "elif" | "case" | "match")).count();
+        let branches = words(body)
+            .filter(|(_, word)| matches!(*word, "if" | "elif" | "case" | "match"))
+            .count();
         calls.sort_unstable();
         calls.dedup();
         Some(Candidate {
@@ -121,5 +141,11 @@ pub fn split_name(qualified: &str) -> (&str, &str) {
     let mut parts = qualified.rsplit(['.', ':']).filter(|part| !part.is_empty());
     let name = parts.next().unwrap_or_default();
     // Rust has `<Type as Trait>::name`.
-    (parts.next().and_then(|owner| words(owner).next()).map_or("", |(_, owner)| owner), name)
+    (
+        parts
+            .next()
+            .and_then(|owner| words(owner).next())
+            .map_or("", |(_, owner)| owner),
+        name,
+    )
 }

@@ -16,9 +16,11 @@ pub fn defined_on(line: &str, is_outermost: bool, bare_functions: bool) -> Optio
         let (word, after) = leading_name(rest);
         let kind = match word {
             "def" | "fn" | "func" | "function" | "fun" | "sub" | "macro_rules" => Kind::Function,
-            "class" | "struct" | "enum" | "trait" | "interface" | "type" | "impl" | "record" | "object" => Kind::Type,
-            "pub" | "async" | "export" | "default" | "public" | "private" | "protected" | "static" | "final"
-            | "abstract" | "unsafe" | "const" | "let" | "var" | "override" | "data" | "sealed" | "cdef" | "typedef"
+            "class" | "struct" | "enum" | "trait" | "interface" | "type" | "impl" | "record"
+            | "object" => Kind::Type,
+            "pub" | "async" | "export" | "default" | "public" | "private" | "protected"
+            | "static" | "final" | "abstract" | "unsafe" | "const" | "let" | "var" | "override"
+            | "data" | "sealed" | "cdef" | "typedef"
                 if after.starts_with([' ', '(']) =>
             {
                 rest = past_group(after, '(', ')');
@@ -29,26 +31,47 @@ pub fn defined_on(line: &str, is_outermost: bool, bare_functions: bool) -> Optio
                 return bare_function(rest, true);
             }
             "" => return None,
-            _ if is_outermost && (after.starts_with(" = ") || after.starts_with(": ") && after.contains(" = ")) => {
-                return Some((word, if is_function_value(after) { Kind::Function } else { Kind::Constant }));
+            _ if is_outermost
+                && (after.starts_with(" = ")
+                    || after.starts_with(": ") && after.contains(" = ")) =>
+            {
+                return Some((
+                    word,
+                    if is_function_value(after) {
+                        Kind::Function
+                    } else {
+                        Kind::Constant
+                    },
+                ));
             }
-            _ => return bare_functions.then(|| bare_function(rest, rest.len() < line.len())).flatten(),
+            _ => {
+                return bare_functions
+                    .then(|| bare_function(rest, rest.len() < line.len()))
+                    .flatten();
+            }
         };
-        return named_after(word, after, kind).or_else(|| bare_functions.then(|| bare_function(rest, false)).flatten());
+        return named_after(word, after, kind)
+            .or_else(|| bare_functions.then(|| bare_function(rest, false)).flatten());
     }
 }
 
 fn named_after<'a>(keyword: &str, rest: &'a str, kind: Kind) -> Option<(&'a str, Kind)> {
     let rest = match keyword {
-        "impl" => rest.split_once(" for ").map_or_else(|| past_group(rest, '<', '>'), |(_, rest)| rest),
+        "impl" => rest
+            .split_once(" for ")
+            .map_or_else(|| past_group(rest, '<', '>'), |(_, rest)| rest),
         "func" => past_group(rest.strip_prefix(' ')?, '(', ')'),
         _ => rest.trim_start_matches(['!', '*']).strip_prefix(' ')?,
     };
     let (name, after) = leading_name(rest);
     // A sentence in a docstring may start with "class" or "function" too.
-    let goes_on =
-        ["struct", "interface", "extends", "implements", "func"].contains(&leading_name(after.trim_start()).0);
-    let ends = after.trim_start().chars().next().is_none_or(|next| "(<[{:=;".contains(next));
+    let goes_on = ["struct", "interface", "extends", "implements", "func"]
+        .contains(&leading_name(after.trim_start()).0);
+    let ends = after
+        .trim_start()
+        .chars()
+        .next()
+        .is_none_or(|next| "(<[{:=;".contains(next));
     (!name.is_empty() && (ends || goes_on)).then_some((name, kind))
 }
 
@@ -62,8 +85,11 @@ fn bare_function(line: &str, has_modifier: bool) -> Option<(&str, Kind)> {
     };
     let (before, name) = head.split_at(head.trim_end_matches(is_name_part).len());
     let is_control = |word| {
-        ["if", "for", "while", "switch", "catch", "return", "new", "else", "throw", "await", "function", "case", "try"]
-            .contains(&word)
+        [
+            "if", "for", "while", "switch", "catch", "return", "new", "else", "throw", "await",
+            "function", "case", "try",
+        ]
+        .contains(&word)
     };
     let is_head = line[head.len()..].trim_start().starts_with('(')
         && !before.contains(['.', '"', '\'', '=', '-', '+'])
@@ -75,7 +101,9 @@ fn bare_function(line: &str, has_modifier: bool) -> Option<(&str, Kind)> {
 }
 
 fn is_function_value(assignment: &str) -> bool {
-    let value = assignment.trim_start_matches([' ', '=', ':']).trim_start_matches("async ");
+    let value = assignment
+        .trim_start_matches([' ', '=', ':'])
+        .trim_start_matches("async ");
     value.starts_with("function") || value.starts_with('(') && value.contains("=>")
 }
 
@@ -89,7 +117,10 @@ fn leading_name(text: &str) -> (&str, &str) {
 
 /// What follows a bracketed group at the start of a text, or the text if it has none.
 fn past_group(text: &str, open: char, close: char) -> &str {
-    text.strip_prefix(open).and_then(|inside| inside.split_once(close)).map_or(text, |(_, rest)| rest).trim_start()
+    text.strip_prefix(open)
+        .and_then(|inside| inside.split_once(close))
+        .map_or(text, |(_, rest)| rest)
+        .trim_start()
 }
 
 #[cfg(test)]
@@ -113,14 +144,28 @@ mod tests {
             "struct item *add(void)",
         ];
         for line in functions {
-            assert_eq!(defined_on(line, false, true), Some(("add", Kind::Function)), "{line}");
+            assert_eq!(
+                defined_on(line, false, true),
+                Some(("add", Kind::Function)),
+                "{line}"
+            );
         }
-        for line in
-            ["class Cart(Base):", "impl<T> Show for Cart<T> {", "type Cart struct {", "public class Cart extends A {"]
-        {
-            assert_eq!(defined_on(line, false, true), Some(("Cart", Kind::Type)), "{line}");
+        for line in [
+            "class Cart(Base):",
+            "impl<T> Show for Cart<T> {",
+            "type Cart struct {",
+            "public class Cart extends A {",
+        ] {
+            assert_eq!(
+                defined_on(line, false, true),
+                Some(("Cart", Kind::Type)),
+                "{line}"
+            );
         }
-        assert_eq!(defined_on("LIMIT = 3", true, false), Some(("LIMIT", Kind::Constant)));
+        assert_eq!(
+            defined_on("LIMIT = 3", true, false),
+            Some(("LIMIT", Kind::Constant))
+        );
     }
 
     #[test]

@@ -4,15 +4,24 @@ use crate::mentions::Modules;
 
 /// `line` is one of the file at `path`, without its indentation.
 pub fn imported(path: &str, line: &str, modules: &Modules) -> Vec<usize> {
-    let Some(name) = module(line) else { return Vec::new() };
+    let Some(name) = module(line) else {
+        return Vec::new();
+    };
     let steps = name.len() - name.trim_start_matches(['.', '/']).len();
     if steps == 0 {
         return modules.find(name, 1);
     }
     // Python climbs a folder for each further dot, and the others for each `..`.
-    let ups = if name.contains('/') { name[..steps].matches("..").count() } else { steps - 1 };
+    let ups = if name.contains('/') {
+        name[..steps].matches("..").count()
+    } else {
+        steps - 1
+    };
     let base = path.rsplitn(ups + 2, '/').nth(ups + 1).unwrap_or("");
-    modules.find(&format!("{base}/{name}"), base.split_terminator('/').count() + 1)
+    modules.find(
+        &format!("{base}/{name}"),
+        base.split_terminator('/').count() + 1,
+    )
 }
 
 /// The module that a line imports, as it is written.
@@ -20,8 +29,14 @@ pub fn module(line: &str) -> Option<&str> {
     let quoted = || line.split(['"', '\'']).nth(1);
     match line.as_bytes() {
         [b'i' | b'f' | b'u' | b'#', ..] => {
-            let rest = ["import ", "from ", "use ", "#include "].iter().find_map(|it| line.strip_prefix(it))?;
-            quoted().or_else(|| rest.trim_start_matches("static ").split([' ', ';', ',', '{']).next())
+            let rest = ["import ", "from ", "use ", "#include "]
+                .iter()
+                .find_map(|it| line.strip_prefix(it))?;
+            quoted().or_else(|| {
+                rest.trim_start_matches("static ")
+                    .split([' ', ';', ',', '{'])
+                    .next()
+            })
         }
         [b'}' | b'e', ..] if line.contains(" from ") => quoted(),
         [b'c' | b'v' | b'l', ..] if line.contains("= require(") => quoted(),

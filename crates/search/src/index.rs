@@ -31,20 +31,36 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(report: &'a Report, query: &'a Query<'a>, cleaner: &'a Cleaner, corpus: &'a Corpus<'a>) -> Self {
+    pub fn new(
+        report: &'a Report,
+        query: &'a Query<'a>,
+        cleaner: &'a Cleaner,
+        corpus: &'a Corpus<'a>,
+    ) -> Self {
         let modules = Modules::new(corpus.paths);
         let scanners = Crew::new(|| Scanner::new(query, cleaner));
         let digests = scanners.map(corpus.paths.len(), |scanner, file| {
-            (corpus.read)(file).map(|text| scanner.digest(corpus.paths[file], &text, &modules)).unwrap_or_default()
+            (corpus.read)(file)
+                .map(|text| scanner.digest(corpus.paths[file], &text, &modules))
+                .unwrap_or_default()
         });
         let (mut definers, mut quoters) = (vec![0; query.words.len()], FxHashMap::default());
         for digest in &digests {
-            digest.defined.iter().for_each(|&word| definers[word as usize] += 1);
-            digest.phrases.iter().for_each(|&phrase| *quoters.entry(phrase).or_default() += 1);
+            digest
+                .defined
+                .iter()
+                .for_each(|&word| definers[word as usize] += 1);
+            digest
+                .phrases
+                .iter()
+                .for_each(|&phrase| *quoters.entry(phrase).or_default() += 1);
         }
         Self {
             files: Bm25::new(digests.iter().map(|digest| &digest.text), query.terms.len()),
-            chunks: Bm25::new(digests.iter().flat_map(|digest| &digest.chunks), query.terms.len()),
+            chunks: Bm25::new(
+                digests.iter().flat_map(|digest| &digest.chunks),
+                query.terms.len(),
+            ),
             mentions: Mentions::new(corpus.paths, &modules, &report.traces, query),
             weights: query
                 .weights(Part::Whole)
@@ -69,14 +85,20 @@ impl<'a> Index<'a> {
     /// The report's words that count most in a document.
     pub fn words_in(&self, statistics: &Bm25, document: &Bag) -> Vec<String> {
         let terms = heaviest(statistics.shares(document, &self.weights), WORDS_SHOWN);
-        terms.into_iter().map(|term| self.query.terms[usize::from(term)].shown.clone()).collect()
+        terms
+            .into_iter()
+            .map(|term| self.query.terms[usize::from(term)].shown.clone())
+            .collect()
     }
 
     /// Adds a signal for each part of the report: BM25 of one field of the candidates.
     pub fn add_field(&self, table: &mut Table, field: &str, statistics: &Bm25, bags: &[&Bag]) {
         for (part, name) in Part::ALL {
             let weights = self.query.weights(part);
-            table.add_scaled(format!("{field}_{name}"), bags.iter().map(|bag| statistics.score(bag, &weights)));
+            table.add_scaled(
+                format!("{field}_{name}"),
+                bags.iter().map(|bag| statistics.score(bag, &weights)),
+            );
         }
     }
 
@@ -85,14 +107,24 @@ impl<'a> Index<'a> {
         for (name, is_message) in [("message", true), ("quotation", false)] {
             let mut values = Vec::new();
             for (row, own) in phrases.iter().enumerate() {
-                let rarity = |phrase| 1.0 / f64::from(self.quoters.get(phrase).copied().unwrap_or(1));
-                let own = own.iter().filter(|phrase| self.query.phrases[*phrase] == is_message);
-                let weighed: Vec<(Phrase, f64)> = own.map(|phrase| (*phrase, rarity(phrase))).collect();
+                let rarity =
+                    |phrase| 1.0 / f64::from(self.quoters.get(phrase).copied().unwrap_or(1));
+                let own = own
+                    .iter()
+                    .filter(|phrase| self.query.phrases[*phrase] == is_message);
+                let weighed: Vec<(Phrase, f64)> =
+                    own.map(|phrase| (*phrase, rarity(phrase))).collect();
                 let sum = weighed.iter().fold(0.0, |sum, (_, rarity)| sum + rarity);
                 values.push(sum.ln_1p());
                 if sum >= if is_message { 1.0 } else { 2.0 } {
-                    let what = if is_message { "Has the text of the error" } else { "The report quotes it" };
-                    table.explain(row, name, || format!("{what}: \"{}\".", self.longest_run(&weighed)));
+                    let what = if is_message {
+                        "Has the text of the error"
+                    } else {
+                        "The report quotes it"
+                    };
+                    table.explain(row, name, || {
+                        format!("{what}: \"{}\".", self.longest_run(&weighed))
+                    });
                 }
             }
             table.add(name, values);
@@ -101,15 +133,29 @@ impl<'a> Index<'a> {
 
     /// Chains phrases that overlap into the longest run of words, up to a line's worth.
     fn longest_run(&self, phrases: &[(Phrase, f64)]) -> String {
-        let next: FxHashMap<_, _> =
-            phrases.iter().map(|&([first, second, third], _)| ([first, second], third)).collect();
+        let next: FxHashMap<_, _> = phrases
+            .iter()
+            .map(|&([first, second, third], _)| ([first, second], third))
+            .collect();
         let run = |(phrase, _): &(Phrase, f64)| {
             let mut run = phrase.to_vec();
-            while let Some(&word) = run.last_chunk().and_then(|end| next.get(end)).filter(|_| run.len() < 12) {
+            while let Some(&word) = run
+                .last_chunk()
+                .and_then(|end| next.get(end))
+                .filter(|_| run.len() < 12)
+            {
                 run.push(word);
             }
             run
         };
-        self.query.text_of(&phrases.iter().rev().map(run).max_by_key(Vec::len).unwrap_or_default(), " ")
+        self.query.text_of(
+            &phrases
+                .iter()
+                .rev()
+                .map(run)
+                .max_by_key(Vec::len)
+                .unwrap_or_default(),
+            " ",
+        )
     }
 }

@@ -34,12 +34,18 @@ pub struct Corpus<'a> {
 }
 
 fn words_reason(words: &[String]) -> Option<Reason> {
-    (!words.is_empty())
-        .then(|| Reason { kind: "words", text: format!("Shares the report's words: {}.", words.join(", ")) })
+    (!words.is_empty()).then(|| Reason {
+        kind: "words",
+        text: format!("Shares the report's words: {}.", words.join(", ")),
+    })
 }
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

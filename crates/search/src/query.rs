@@ -67,7 +67,11 @@ pub enum Part {
 }
 
 impl Part {
-    pub const ALL: [(Self, &str); 3] = [(Self::Whole, "report"), (Self::Title, "title"), (Self::Prose, "prose")];
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::Whole, "report"),
+        (Self::Title, "title"),
+        (Self::Prose, "prose"),
+    ];
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -91,7 +95,11 @@ impl<'r> Query<'r> {
         // Of a frame only the names count. Its folders are someone else's, and "File" and "line" are in every one.
         for frame in report.traces.iter().flat_map(|trace| &trace.frames) {
             let name = file_name(&frame.file);
-            query.add_words(name.rsplit_once('.').map_or("", |(stem, _)| stem), Setting::Frame, cleaner);
+            query.add_words(
+                name.rsplit_once('.').map_or("", |(stem, _)| stem),
+                Setting::Frame,
+                cleaner,
+            );
             query.add_words(&frame.function, Setting::Frame, cleaner);
         }
         let (mut in_fence, mut after_frame) = (false, false);
@@ -101,7 +109,8 @@ impl<'r> Query<'r> {
             let is_frame = paths(line).any(|(path, _)| traced.contains(file_name(path)))
                 && !reads_as_prose(line)
                 && !line.contains("https://");
-            let is_frames_code = std::mem::replace(&mut after_frame, is_frame) && line.starts_with([' ', '\t']);
+            let is_frames_code =
+                std::mem::replace(&mut after_frame, is_frame) && line.starts_with([' ', '\t']);
             if is_fence || is_frame || TRACE_HEADINGS.iter().any(|heading| line.contains(heading)) {
                 continue;
             }
@@ -109,7 +118,11 @@ impl<'r> Query<'r> {
                 query.add_words(line, Setting::Frame, cleaner);
                 continue;
             }
-            let setting = if !in_fence && reads_as_prose(line) { Setting::Prose } else { Setting::Code };
+            let setting = if !in_fence && reads_as_prose(line) {
+                Setting::Prose
+            } else {
+                Setting::Code
+            };
             let ids = query.add_words(line, setting, cleaner);
             query.add_phrases(&ids, is_message(line));
             query.paths.extend(paths(line));
@@ -124,7 +137,13 @@ impl<'r> Query<'r> {
 
     /// How much each term counts in one part.
     pub fn weights(&self, part: Part) -> Vec<f64> {
-        let damped = |count: u32| if count == 0 { 0.0 } else { 1.0 + f64::from(count).ln() };
+        let damped = |count: u32| {
+            if count == 0 {
+                0.0
+            } else {
+                1.0 + f64::from(count).ln()
+            }
+        };
         let weight = |term: &Term| match part {
             Part::Whole => damped(term.count),
             Part::Title => f64::from(term.in_title),
@@ -134,11 +153,16 @@ impl<'r> Query<'r> {
     }
 
     pub fn word(&self, text: &str) -> Option<(WordId, &Word<'r>)> {
-        self.word_ids.get(text).map(|&id| (id, &self.words[id as usize]))
+        self.word_ids
+            .get(text)
+            .map(|&id| (id, &self.words[id as usize]))
     }
 
     pub fn text_of(&self, ids: &[WordId], separator: &str) -> String {
-        ids.iter().map(|&id| self.words[id as usize].text).collect::<Vec<_>>().join(separator)
+        ids.iter()
+            .map(|&id| self.words[id as usize].text)
+            .collect::<Vec<_>>()
+            .join(separator)
     }
 
     fn add_words(&mut self, line: &'r str, setting: Setting, cleaner: &Cleaner) -> Vec<WordId> {
@@ -147,9 +171,14 @@ impl<'r> Query<'r> {
             let gap = &line[end..start];
             in_ticks ^= gap.matches('`').count() % 2 == 1;
             end = start + text.len();
-            let Some(id) = self.word_id(text, cleaner) else { continue };
+            let Some(id) = self.word_id(text, cleaner) else {
+                continue;
+            };
             let is_member = matches!(gap, "." | "::" | "#" | "->" | "().");
-            if let Some(&owner) = ids.last().filter(|_| is_member && setting != Setting::Frame) {
+            if let Some(&owner) = ids
+                .last()
+                .filter(|_| is_member && setting != Setting::Frame)
+            {
                 self.members.insert([owner, id]);
             }
             ids.push(id);
@@ -174,11 +203,20 @@ impl<'r> Query<'r> {
     fn word_id(&mut self, text: &'r str, cleaner: &Cleaner) -> Option<WordId> {
         if self.words.len() < MAX_WORDS && !self.word_ids.contains_key(text) {
             let parts = parts(text);
-            let of_parts = parts.iter().filter_map(|part| Some((cleaner.term(part)?, part.to_lowercase())));
+            let of_parts = parts
+                .iter()
+                .filter_map(|part| Some((cleaner.term(part)?, part.to_lowercase())));
             let all = of_parts.chain(whole(&parts).map(|term| (term, text.to_owned())));
-            let terms = all.filter_map(|(term, shown)| self.term_id(term, shown)).collect();
+            let terms = all
+                .filter_map(|(term, shown)| self.term_id(term, shown))
+                .collect();
             self.word_ids.insert(text, self.words.len() as WordId);
-            self.words.push(Word { text, terms, is_code: parts.len() > 1 || text.contains('_'), ..Word::default() });
+            self.words.push(Word {
+                text,
+                terms,
+                is_code: parts.len() > 1 || text.contains('_'),
+                ..Word::default()
+            });
         }
         self.word_ids.get(text).copied()
     }
@@ -188,14 +226,20 @@ impl<'r> Query<'r> {
             return self.term_ids.get(&term).copied();
         }
         Some(*self.term_ids.entry(term).or_insert_with(|| {
-            self.terms.push(Term { shown, ..Term::default() });
+            self.terms.push(Term {
+                shown,
+                ..Term::default()
+            });
             (self.terms.len() - 1) as TermId
         }))
     }
 
     fn add_phrases(&mut self, ids: &[WordId], is_message: bool) {
         for &phrase in ids.array_windows::<3>() {
-            let telling = phrase.iter().filter(|&&id| !self.words[id as usize].terms.is_empty()).count();
+            let telling = phrase
+                .iter()
+                .filter(|&&id| !self.words[id as usize].terms.is_empty())
+                .count();
             if telling >= 2 && self.phrases.len() < MAX_PHRASES {
                 *self.phrases.entry(phrase).or_default() |= is_message;
             }

@@ -90,7 +90,9 @@ impl Scored {
 
     /// The rows that have a reason to be listed, best first.
     fn order(&self) -> Vec<usize> {
-        let mut rows: Vec<_> = (0..self.scores.len()).filter(|&row| !self.table.reasons[row].is_empty()).collect();
+        let mut rows: Vec<_> = (0..self.scores.len())
+            .filter(|&row| !self.table.reasons[row].is_empty())
+            .collect();
         rows.sort_by(|&a, &b| self.scores[b].total_cmp(&self.scores[a]));
         rows
     }
@@ -108,7 +110,14 @@ impl Search {
         };
         let function = |row: usize| {
             let Candidate { file, span, .. } = &candidates[row];
-            (*file, Some(Function { line: span.line, end_line: span.end_line, name: span.name.clone() }))
+            (
+                *file,
+                Some(Function {
+                    line: span.line,
+                    end_line: span.end_line,
+                    name: span.name.clone(),
+                }),
+            )
         };
         Findings {
             files: self.list(&index, files, |file| (file, None)),
@@ -124,20 +133,38 @@ impl Search {
     ) -> Vec<Finding> {
         let order = scored.order();
         let best = order.first().map_or(0.0, |&row| scored.scores[row]);
-        let total: f64 = order.iter().map(|&row| (scored.scores[row] - best).exp()).sum();
-        index.scanners.map(order.len().min(self.top.unwrap_or(usize::MAX)), |scanner, rank| {
-            let row = order[rank];
-            let ((file, function), score) = (place(row), scored.scores[row]);
-            let is_shown = rank < self.top.unwrap_or(EXCERPTED);
-            Finding {
-                file: index.corpus.paths[file].to_owned(),
-                score: if matches!(self.ranker, Ranker::Combined(_)) { (score - best).exp() / total } else { score },
-                reasons: scored.table.reasons[row].clone(),
-                best_lines: if is_shown { best_lines(index, scanner, file, function.as_ref()) } else { Vec::new() },
-                evidence: if self.evidence { scored.table.row(row) } else { BTreeMap::new() },
-                function,
-            }
-        })
+        let total: f64 = order
+            .iter()
+            .map(|&row| (scored.scores[row] - best).exp())
+            .sum();
+        index.scanners.map(
+            order.len().min(self.top.unwrap_or(usize::MAX)),
+            |scanner, rank| {
+                let row = order[rank];
+                let ((file, function), score) = (place(row), scored.scores[row]);
+                let is_shown = rank < self.top.unwrap_or(EXCERPTED);
+                Finding {
+                    file: index.corpus.paths[file].to_owned(),
+                    score: if matches!(self.ranker, Ranker::Combined(_)) {
+                        (score - best).exp() / total
+                    } else {
+                        score
+                    },
+                    reasons: scored.table.reasons[row].clone(),
+                    best_lines: if is_shown {
+                        best_lines(index, scanner, file, function.as_ref())
+                    } else {
+                        Vec::new()
+                    },
+                    evidence: if self.evidence {
+                        scored.table.row(row)
+                    } else {
+                        BTreeMap::new()
+                    },
+                    function,
+                }
+            },
+        )
     }
 }
 
@@ -152,7 +179,9 @@ fn combined(index: &Index, weights: &Weights) -> (Scored, Vec<Candidate>, Scored
     let files = Scored::by_words(table, sums.into_iter().zip(words));
     let candidates = parse_best(index, &files);
     let table = functions::signals(index, &candidates, &files.scores);
-    let words = candidates.iter().map(|it| index.words_in(&index.chunks, &it.text));
+    let words = candidates
+        .iter()
+        .map(|it| index.words_in(&index.chunks, &it.text));
     let sums = table.sums(&weights.functions);
     let functions = Scored::by_words(table, sums.into_iter().zip(words));
     (files, candidates, functions)
@@ -164,28 +193,43 @@ fn bm25(index: &Index) -> (Scored, Vec<Candidate>, Scored) {
     let rows = index.digests.iter().map(|it| row(&index.files, &it.text));
     let files = Scored::by_words(Table::new(index.digests.len()), rows);
     let candidates = parse_best(index, &files);
-    let functions =
-        Scored::by_words(Table::new(candidates.len()), candidates.iter().map(|it| row(&index.chunks, &it.text)));
+    let functions = Scored::by_words(
+        Table::new(candidates.len()),
+        candidates.iter().map(|it| row(&index.chunks, &it.text)),
+    );
     (files, candidates, functions)
 }
 
 fn tfidf(index: &Index, report: &Report, cleaner: &Cleaner) -> (Scored, Vec<Candidate>, Scored) {
     let (counters, read) = (Crew::new(|| Counter::new(cleaner)), index.corpus.read);
-    let documents = counters.map(index.digests.len(), |counter, file| read(file).map(|text| counter.count(&text)));
+    let documents = counters.map(index.digests.len(), |counter, file| {
+        read(file).map(|text| counter.count(&text))
+    });
     let space = Space::new(documents.iter().flatten(), &report.text, cleaner);
     let row = |counts: &_| {
         let shares = space.shares(counts);
         let cosine = shares.iter().fold(0.0, |sum, (_, share)| sum + share);
-        (cosine, heaviest(shares, WORDS_SHOWN).into_iter().map(str::to_lowercase).collect())
+        (
+            cosine,
+            heaviest(shares, WORDS_SHOWN)
+                .into_iter()
+                .map(str::to_lowercase)
+                .collect(),
+        )
     };
-    let rows = documents.iter().map(|counts| counts.as_ref().map(row).unwrap_or_default());
+    let rows = documents
+        .iter()
+        .map(|counts| counts.as_ref().map(row).unwrap_or_default());
     let files = Scored::by_words(Table::new(documents.len()), rows);
     let candidates = parse_best(index, &files);
     let by_file: Vec<_> = functions::by_file(&candidates).collect();
     let rows = counters.map(by_file.len(), |counter, at| {
         let text = read(by_file[at][0].file).unwrap_or_default();
         let lines = Lines::new(&text);
-        by_file[at].iter().map(|it| row(&counter.count(lines.get(it.span.line, it.span.end_line)))).collect::<Vec<_>>()
+        by_file[at]
+            .iter()
+            .map(|it| row(&counter.count(lines.get(it.span.line, it.span.end_line))))
+            .collect::<Vec<_>>()
     });
     let functions = Scored::by_words(Table::new(candidates.len()), rows.into_iter().flatten());
     (files, candidates, functions)
@@ -194,7 +238,11 @@ fn tfidf(index: &Index, report: &Report, cleaner: &Cleaner) -> (Scored, Vec<Cand
 /// The functions of the best files, in order of place.
 fn parse_best(index: &Index, files: &Scored) -> Vec<Candidate> {
     let (mut chosen, mut bytes) = (Vec::new(), 0);
-    for file in files.order().into_iter().filter(|&file| candidates::can_parse(index.corpus.paths[file])) {
+    for file in files
+        .order()
+        .into_iter()
+        .filter(|&file| candidates::can_parse(index.corpus.paths[file]))
+    {
         if chosen.len() >= PARSED_FILES && bytes >= PARSED_BYTES {
             break;
         }
@@ -205,34 +253,75 @@ fn parse_best(index: &Index, files: &Scored) -> Vec<Candidate> {
     chosen.sort_by_key(|(file, _)| *file);
     let of_file = |scanner: &mut Scanner, at: usize| {
         let (file, text) = &chosen[at];
-        candidates::candidates(scanner, *file, &Lines::new(text), candidates::parse(index.corpus.paths[*file], text))
+        candidates::candidates(
+            scanner,
+            *file,
+            &Lines::new(text),
+            candidates::parse(index.corpus.paths[*file], text),
+        )
     };
-    index.scanners.map(chosen.len(), of_file).into_iter().flatten().collect()
+    index
+        .scanners
+        .map(chosen.len(), of_file)
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// The lines that a frame or a link points at, and those that have the most of the report's rarer words.
-fn best_lines(index: &Index, scanner: &mut Scanner, file: usize, function: Option<&Function>) -> Vec<Line> {
+fn best_lines(
+    index: &Index,
+    scanner: &mut Scanner,
+    file: usize,
+    function: Option<&Function>,
+) -> Vec<Line> {
     let text = (index.corpus.read)(file).unwrap_or_default();
-    let (first, last) = function.map_or((1, u32::MAX), |function| (function.line, function.end_line));
-    let frames = index.mentions.frames.get(&file).into_iter().flatten().map(|traced| traced.frame.line);
-    let links = index.mentions.paths.iter().filter(|named| named.file == file).map(|named| named.line);
-    let pointed = frames.chain(links).find(|line| (first..=last).contains(line));
-    let weighed = (first..).zip(Lines::new(&text).get(first, last).lines()).map(|(line, text)| {
-        let (bag, phrases) = scanner.bag_and_phrases(text);
-        let is_import = imports::module(text.trim_start()).is_some();
-        let factor = if is_import {
-            0.1
-        } else if phrases.is_empty() {
-            1.0
-        } else {
-            1.5
-        };
-        let weight = factor * index.chunks.overlap(&bag, &index.weights);
-        ((line, text), if pointed == Some(line) && bag.length > 0 { f64::MAX } else { weight })
-    });
+    let (first, last) =
+        function.map_or((1, u32::MAX), |function| (function.line, function.end_line));
+    let frames = index
+        .mentions
+        .frames
+        .get(&file)
+        .into_iter()
+        .flatten()
+        .map(|traced| traced.frame.line);
+    let links = index
+        .mentions
+        .paths
+        .iter()
+        .filter(|named| named.file == file)
+        .map(|named| named.line);
+    let pointed = frames
+        .chain(links)
+        .find(|line| (first..=last).contains(line));
+    let weighed = (first..)
+        .zip(Lines::new(&text).get(first, last).lines())
+        .map(|(line, text)| {
+            let (bag, phrases) = scanner.bag_and_phrases(text);
+            let is_import = imports::module(text.trim_start()).is_some();
+            let factor = if is_import {
+                0.1
+            } else if phrases.is_empty() {
+                1.0
+            } else {
+                1.5
+            };
+            let weight = factor * index.chunks.overlap(&bag, &index.weights);
+            (
+                (line, text),
+                if pointed == Some(line) && bag.length > 0 {
+                    f64::MAX
+                } else {
+                    weight
+                },
+            )
+        });
     let mut best = heaviest(weighed, LINES_SHOWN);
     best.sort_unstable();
     best.into_iter()
-        .map(|(line, text)| Line { line, text: text.trim_end().chars().take(LONGEST_LINE).collect() })
+        .map(|(line, text)| Line {
+            line,
+            text: text.trim_end().chars().take(LONGEST_LINE).collect(),
+        })
         .collect()
 }

@@ -70,8 +70,14 @@ impl Tally {
     fn take(&mut self) -> Bag {
         // A fixed order makes equal documents tie exactly.
         self.seen.sort_unstable();
-        let counts = self.seen.drain(..).map(|term| (term, std::mem::take(&mut self.counts[usize::from(term)])));
-        Bag { counts: counts.collect(), length: std::mem::take(&mut self.length) }
+        let counts = self
+            .seen
+            .drain(..)
+            .map(|term| (term, std::mem::take(&mut self.counts[usize::from(term)])));
+        Bag {
+            counts: counts.collect(),
+            length: std::mem::take(&mut self.length),
+        }
     }
 }
 
@@ -87,8 +93,19 @@ pub struct Scanner<'q> {
 
 impl<'q> Scanner<'q> {
     pub fn new(query: &'q Query<'q>, cleaner: &'q Cleaner) -> Self {
-        let tally = Tally { length: 0, counts: vec![0; query.terms.len()], seen: Vec::new() };
-        Self { query, cleaner, meanings: FxHashMap::default(), parts: FxHashMap::default(), term_lists: vec![], tally }
+        let tally = Tally {
+            length: 0,
+            counts: vec![0; query.terms.len()],
+            seen: Vec::new(),
+        };
+        Self {
+            query,
+            cleaner,
+            meanings: FxHashMap::default(),
+            parts: FxHashMap::default(),
+            term_lists: vec![],
+            tally,
+        }
     }
 
     pub fn digest(&mut self, path: &str, text: &str, modules: &Modules) -> Digest {
@@ -106,14 +123,20 @@ impl<'q> Scanner<'q> {
                         digest.chunks.push(self.tally.take());
                     }
                     function = (kind == Kind::Function).then_some(depth);
-                    owner = if kind == Kind::Type { Some((depth, name)) } else { owner.filter(|it| it.0 < depth) };
+                    owner = if kind == Kind::Type {
+                        Some((depth, name))
+                    } else {
+                        owner.filter(|it| it.0 < depth)
+                    };
                 }
                 digest.functions += u32::from(kind == Kind::Function);
                 names.push(name);
                 if let Some((id, _)) = self.query.word(name) {
                     digest.defined.push(id);
                     let member = owner.and_then(|(_, owner)| Some([self.query.word(owner)?.0, id]));
-                    digest.members.extend(member.filter(|member| self.query.members.contains(member)));
+                    digest
+                        .members
+                        .extend(member.filter(|member| self.query.members.contains(member)));
                 }
             }
             digest.imports.extend(imported(path, code, modules));
@@ -124,7 +147,9 @@ impl<'q> Scanner<'q> {
         digest.chunks.shrink_to_fit();
         digest.text = self.sum(&digest.chunks);
         digest.names = self.bag(&names.join(" "));
-        let path = path.rsplit_once('.').map_or(path, |(path, _extension)| path);
+        let path = path
+            .rsplit_once('.')
+            .map_or(path, |(path, _extension)| path);
         digest.path = self.bag(path);
         distinct(&mut digest.imports);
         distinct(&mut digest.defined);
@@ -147,7 +172,9 @@ impl<'q> Scanner<'q> {
     fn sum(&mut self, bags: &[Bag]) -> Bag {
         for bag in bags {
             self.tally.length += bag.length;
-            bag.counts.iter().for_each(|&(term, times)| self.tally.add(term, times));
+            bag.counts
+                .iter()
+                .for_each(|&(term, times)| self.tally.add(term, times));
         }
         self.tally.take()
     }
@@ -155,9 +182,15 @@ impl<'q> Scanner<'q> {
     fn count(&mut self, line: &str, phrases: &mut Vec<Phrase>) {
         let mut last = [None; 2];
         for (_, word) in words(line) {
-            let meaning = self.meanings.get(word).cloned().unwrap_or_else(|| self.learn(word));
+            let meaning = self
+                .meanings
+                .get(word)
+                .cloned()
+                .unwrap_or_else(|| self.learn(word));
             self.tally.length += meaning.length;
-            meaning.terms.for_each(|at| self.tally.add(self.term_lists[at as usize], 1));
+            meaning
+                .terms
+                .for_each(|at| self.tally.add(self.term_lists[at as usize], 1));
             if let ([Some(first), Some(second)], Some(third)) = (last, meaning.word)
                 && let Some(&is_message) = self.query.phrases.get(&[first, second, third])
                 // A message comes from a string literal, not from a comment that happens to use its words.
@@ -180,8 +213,12 @@ impl<'q> Scanner<'q> {
         let find = |term: String| self.query.term_ids.get(&term).copied();
         for &part in &parts {
             let known = self.parts.get(part).copied();
-            let term =
-                known.unwrap_or_else(|| *self.parts.entry(part.into()).or_insert(self.cleaner.term(part).map(find)));
+            let term = known.unwrap_or_else(|| {
+                *self
+                    .parts
+                    .entry(part.into())
+                    .or_insert(self.cleaner.term(part).map(find))
+            });
             length += u32::from(term.is_some());
             self.term_lists.extend(term.flatten());
         }
@@ -190,7 +227,11 @@ impl<'q> Scanner<'q> {
             self.term_lists.extend(find(term));
         }
         let terms = start..self.term_lists.len() as u32;
-        let meaning = Meaning { length, terms, word: self.query.word_ids.get(word).copied() };
+        let meaning = Meaning {
+            length,
+            terms,
+            word: self.query.word_ids.get(word).copied(),
+        };
         self.meanings.insert(word.into(), meaning.clone());
         meaning
     }
@@ -207,7 +248,11 @@ pub struct Crew<W>(Vec<Mutex<W>>);
 
 impl<W: Send> Crew<W> {
     pub fn new(hire: impl Fn() -> W) -> Self {
-        Self((0..rayon::current_num_threads()).map(|_| Mutex::new(hire())).collect())
+        Self(
+            (0..rayon::current_num_threads())
+                .map(|_| Mutex::new(hire()))
+                .collect(),
+        )
     }
 
     /// Does jobs `0..count`, and gives their results in order.
@@ -216,6 +261,10 @@ impl<W: Send> Crew<W> {
             let worker = &self.0[rayon::current_thread_index().unwrap_or(0)];
             job(&mut worker.lock().expect("a panic ends the search"), at)
         };
-        (0..count).into_par_iter().with_max_len(1).map(work).collect()
+        (0..count)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(work)
+            .collect()
     }
 }

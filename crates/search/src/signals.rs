@@ -27,10 +27,19 @@ pub enum WeightsError {
 impl Weights {
     pub fn parse(json: &str) -> Result<Self, WeightsError> {
         let weights: Self = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
-        if let Some((name, _)) = weights.files.iter().chain(&weights.functions).find(|(_, it)| it.abs() > 1000.0) {
+        if let Some((name, _)) = weights
+            .files
+            .iter()
+            .chain(&weights.functions)
+            .find(|(_, it)| it.abs() > 1000.0)
+        {
             return Err(WeightsError::Extreme(name.clone()));
         }
-        if weights.version == VERSION { Ok(weights) } else { Err(WeightsError::Version(weights.version)) }
+        if weights.version == VERSION {
+            Ok(weights)
+        } else {
+            Err(WeightsError::Version(weights.version))
+        }
     }
 }
 
@@ -55,11 +64,15 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn new(rows: usize) -> Self {
-        Self { columns: Vec::new(), reasons: vec![Vec::new(); rows] }
+        Self {
+            columns: Vec::new(),
+            reasons: vec![Vec::new(); rows],
+        }
     }
 
     pub fn add(&mut self, name: impl Into<String>, values: impl IntoIterator<Item = f64>) {
-        self.columns.push((name.into(), values.into_iter().collect()));
+        self.columns
+            .push((name.into(), values.into_iter().collect()));
     }
 
     /// Adds a signal as a share of its greatest value, which makes it comparable between reports.
@@ -76,15 +89,25 @@ impl Table {
 
     pub fn sums(&self, weights: &BTreeMap<String, f64>) -> Vec<f64> {
         let mut sums = vec![0.0; self.reasons.len()];
-        for (values, weight) in self.columns.iter().filter_map(|(name, values)| Some((values, weights.get(name)?))) {
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
+        for (values, weight) in self
+            .columns
+            .iter()
+            .filter_map(|(name, values)| Some((values, weights.get(name)?)))
+        {
+            sums.iter_mut()
+                .zip(values)
+                .for_each(|(sum, value)| *sum += weight * value);
         }
         sums
     }
 
     /// The signals of one row that are not zero.
     pub fn row(&self, row: usize) -> BTreeMap<String, f64> {
-        self.columns.iter().filter(|(_, it)| it[row] != 0.0).map(|(name, it)| (name.clone(), it[row])).collect()
+        self.columns
+            .iter()
+            .filter(|(_, it)| it[row] != 0.0)
+            .map(|(name, it)| (name.clone(), it[row]))
+            .collect()
     }
 }
 
@@ -97,7 +120,14 @@ pub(crate) fn scaled(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
 
 /// The few items with the greatest weights, heaviest first.
 pub(crate) fn heaviest<T>(items: impl IntoIterator<Item = (T, f64)>, count: usize) -> Vec<T> {
-    let mut items: Vec<_> = items.into_iter().filter(|(_, weight)| *weight > 0.0).collect();
+    let mut items: Vec<_> = items
+        .into_iter()
+        .filter(|(_, weight)| *weight > 0.0)
+        .collect();
     items.sort_by(|a, b| b.1.total_cmp(&a.1));
-    items.into_iter().take(count).map(|(item, _)| item).collect()
+    items
+        .into_iter()
+        .take(count)
+        .map(|(item, _)| item)
+        .collect()
 }

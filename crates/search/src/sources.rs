@@ -12,7 +12,11 @@ pub(crate) struct Family {
 }
 
 const fn family(extensions: &'static str, keywords: &'static str, bare_functions: bool) -> Family {
-    Family { extensions, keywords, bare_functions }
+    Family {
+        extensions,
+        keywords,
+        bare_functions,
+    }
 }
 
 /// Keywords that are English stop words already are left out.
@@ -60,13 +64,26 @@ static FAMILIES: [Family; 9] = [
         "def else elsif end false function nil null return true",
         false,
     ),
-    family("sh bash zsh fish ps1 bat cmake", "done elif else esac fi function", true),
-    family("html htm css scss sass less sql jinja j2 erb hbs proto graphql tf", "", false),
+    family(
+        "sh bash zsh fish ps1 bat cmake",
+        "done elif else esac fi function",
+        true,
+    ),
+    family(
+        "html htm css scss sass less sql jinja j2 erb hbs proto graphql tf",
+        "",
+        false,
+    ),
 ];
 
 pub(crate) fn family_of(path: &str) -> Option<usize> {
     let (_, extension) = path.rsplit_once('.')?;
-    FAMILIES.iter().position(|family| family.extensions.split(' ').any(|own| own.eq_ignore_ascii_case(extension)))
+    FAMILIES.iter().position(|family| {
+        family
+            .extensions
+            .split(' ')
+            .any(|own| own.eq_ignore_ascii_case(extension))
+    })
 }
 
 pub(crate) fn has_bare_functions(path: &str) -> bool {
@@ -77,19 +94,34 @@ pub(crate) fn has_bare_functions(path: &str) -> bool {
 pub(crate) fn language_shares(paths: &[&str]) -> Vec<f64> {
     let families: Vec<_> = paths.iter().map(|path| family_of(path)).collect();
     let mut counts = FxHashMap::<_, f64>::default();
-    families.iter().for_each(|family| *counts.entry(family).or_default() += 1.0);
+    families
+        .iter()
+        .for_each(|family| *counts.entry(family).or_default() += 1.0);
     let most = counts.values().copied().fold(1.0, f64::max);
-    families.iter().map(|family| counts[family] / most).collect()
+    families
+        .iter()
+        .map(|family| counts[family] / most)
+        .collect()
 }
 
 /// The keywords of the project's main languages. One list serves for every file and the report, or a keyword would
 /// pass for a rare word wherever another language's comments use it.
 pub(crate) fn keywords(paths: &[&str]) -> impl Iterator<Item = &'static str> + use<> {
     let mut is_main = [false; FAMILIES.len()];
-    for (path, _) in paths.iter().zip(language_shares(paths)).filter(|(_, share)| *share >= 0.25) {
-        family_of(path).into_iter().for_each(|family| is_main[family] = true);
+    for (path, _) in paths
+        .iter()
+        .zip(language_shares(paths))
+        .filter(|(_, share)| *share >= 0.25)
+    {
+        family_of(path)
+            .into_iter()
+            .for_each(|family| is_main[family] = true);
     }
-    FAMILIES.iter().zip(is_main).filter(|(_, is_main)| *is_main).flat_map(|(it, _)| it.keywords.split_whitespace())
+    FAMILIES
+        .iter()
+        .zip(is_main)
+        .filter(|(_, is_main)| *is_main)
+        .flat_map(|(it, _)| it.keywords.split_whitespace())
 }
 
 pub(crate) fn is_markup(path: &str) -> bool {
@@ -108,9 +140,23 @@ fn folders(path: &str) -> impl Iterator<Item = &str> {
 pub fn is_foreign(path: &str) -> bool {
     const FOLDERS: &str = "vendor vendored _vendor _vendored third_party third-party thirdparty 3rdparty extern \
                            node_modules bower_components site-packages __generated__";
-    const STARTS: [&str; 5] = ["dist/", "target/", "build/lib", "build/generated/", "htmlcov/"];
-    const ENDS: [&str; 8] =
-        [".min.js", ".min.css", ".bundle.js", "_pb2.py", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h"];
+    const STARTS: [&str; 5] = [
+        "dist/",
+        "target/",
+        "build/lib",
+        "build/generated/",
+        "htmlcov/",
+    ];
+    const ENDS: [&str; 8] = [
+        ".min.js",
+        ".min.css",
+        ".bundle.js",
+        "_pb2.py",
+        "_pb2_grpc.py",
+        ".pb.go",
+        ".pb.cc",
+        ".pb.h",
+    ];
     // Java's folders are packages, which any word may name.
     let is_package = path.contains("src/main/");
     !is_package && folders(path).any(|folder| FOLDERS.split(' ').any(|own| own == folder))
@@ -131,16 +177,23 @@ pub fn is_machine_made(text: &str) -> bool {
         "do not edit",
     ];
     let head = &text[..text.floor_char_boundary(8192)];
-    let is_minified = head.len() > 4096 && text.len() / (memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1) > 500;
-    let comments = head.lines().take(5).filter(|line| line.trim_start().starts_with(['#', '/', '*', '<', '-']));
+    let is_minified = head.len() > 4096
+        && text.len() / (memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1) > 500;
+    let comments = head
+        .lines()
+        .take(5)
+        .filter(|line| line.trim_start().starts_with(['#', '/', '*', '<', '-']));
     head.contains('\0')
         || is_minified
-        || comments.map(str::to_lowercase).any(|line| MARKS.iter().any(|mark| line.contains(mark)))
+        || comments
+            .map(str::to_lowercase)
+            .any(|line| MARKS.iter().any(|mark| line.contains(mark)))
 }
 
 /// Whether a file is a test, an example or documentation.
 pub(crate) fn is_auxiliary(path: &str) -> bool {
-    const FOLDERS: &str = "tests __tests__ spec testdata example examples doc docs benches benchmarks";
+    const FOLDERS: &str =
+        "tests __tests__ spec testdata example examples doc docs benches benchmarks";
     // A folder named `test` deep in a package is as often a library for its users' tests.
     let is_named = |folder: &str| FOLDERS.split(' ').any(|own| own == folder);
     let outside_packages = path.split("src/main/").next().unwrap_or(path);

@@ -13,15 +13,22 @@ pub struct Cleaner {
 
 impl Cleaner {
     pub fn new(keywords: impl IntoIterator<Item = &'static str>) -> Self {
-        let english = stop_words::get(stop_words::Language::English).iter().copied();
-        Self { stop_words: english.chain(keywords).collect(), stemmer: Stemmer::create(Algorithm::English) }
+        let english = stop_words::get(stop_words::Language::English)
+            .iter()
+            .copied();
+        Self {
+            stop_words: english.chain(keywords).collect(),
+            stemmer: Stemmer::create(Algorithm::English),
+        }
     }
 
     /// The term that one part of a word is, unless it is a stop word, a number or a single letter.
     pub fn term(&self, part: &str) -> Option<String> {
         let lower = part.to_lowercase();
         let is_slight = !lower.starts_with(is_unspaced) && lower.chars().nth(1).is_none();
-        let is_dropped = is_slight || !lower.contains(char::is_alphabetic) || self.stop_words.contains(lower.as_str());
+        let is_dropped = is_slight
+            || !lower.contains(char::is_alphabetic)
+            || self.stop_words.contains(lower.as_str());
         (!is_dropped).then(|| self.stemmer.stem(&lower).into_owned())
     }
 
@@ -33,7 +40,8 @@ impl Cleaner {
 
 /// One more term for an identifier of several parts, the same however they are joined.
 pub fn whole(parts: &[&str]) -> Option<String> {
-    (parts.len() > 1 && !parts.iter().any(|part| part.starts_with(is_unspaced))).then(|| parts.concat().to_lowercase())
+    (parts.len() > 1 && !parts.iter().any(|part| part.starts_with(is_unspaced)))
+        .then(|| parts.concat().to_lowercase())
 }
 
 /// The runs of letters, digits and underscores, each with its offset.
@@ -59,7 +67,10 @@ fn skip(text: &str, mut at: usize, in_word: bool) -> usize {
         let (is_word, width) = if byte.is_ascii() {
             (byte.is_ascii_alphanumeric() | (byte == b'_'), 1)
         } else {
-            text[at..].chars().next().map_or((false, 1), |c| (c.is_alphanumeric(), c.len_utf8()))
+            text[at..]
+                .chars()
+                .next()
+                .map_or((false, 1), |c| (c.is_alphanumeric(), c.len_utf8()))
         };
         if is_word != in_word {
             break;
@@ -115,24 +126,38 @@ mod tests {
 
     fn clean(text: &str) -> Vec<String> {
         let cleaner = Cleaner::new(["return"]);
-        words(text).flat_map(|(_, word)| cleaner.terms(word).collect::<Vec<_>>()).collect()
+        words(text)
+            .flat_map(|(_, word)| cleaner.terms(word).collect::<Vec<_>>())
+            .collect()
     }
 
     #[test]
     fn identifiers_split_alike_however_they_are_joined() {
-        for name in ["getFileName", "get_file_name", "GET_FILE_NAME", "GetFILEName", "get-file.name"] {
+        for name in [
+            "getFileName",
+            "get_file_name",
+            "GET_FILE_NAME",
+            "GetFILEName",
+            "get-file.name",
+        ] {
             assert_eq!(clean(name), ["get", "file", "name"], "{name}");
         }
     }
 
     #[test]
     fn stop_words_keywords_and_numbers_go_and_the_rest_is_stemmed() {
-        assert_eq!(clean("Return the 12 running connections, x!"), ["run", "connect"]);
+        assert_eq!(
+            clean("Return the 12 running connections, x!"),
+            ["run", "connect"]
+        );
     }
 
     #[test]
     fn other_scripts_give_terms() {
-        assert_eq!(clean("Ошибка «Größe» 文件名x空"), ["ошибка", "größe", "文件", "件名", "空"]);
+        assert_eq!(
+            clean("Ошибка «Größe» 文件名x空"),
+            ["ошибка", "größe", "文件", "件名", "空"]
+        );
     }
 
     proptest! {

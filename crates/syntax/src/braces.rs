@@ -11,9 +11,19 @@ use crate::{Node, Source, children, descendants};
 pub fn is_list(kind: &str) -> bool {
     matches!(
         kind,
-        "block" | "statement_block" | "compound_statement" | "statement_list" | "constructor_body" | "program"
-    ) || matches!(kind, "case_statement" | "switch_case" | "switch_default" | "switch_block_statement_group")
-        || matches!(kind, "preproc_if" | "preproc_ifdef" | "preproc_else" | "preproc_elif")
+        "block"
+            | "statement_block"
+            | "compound_statement"
+            | "statement_list"
+            | "constructor_body"
+            | "program"
+    ) || matches!(
+        kind,
+        "case_statement" | "switch_case" | "switch_default" | "switch_block_statement_group"
+    ) || matches!(
+        kind,
+        "preproc_if" | "preproc_ifdef" | "preproc_else" | "preproc_elif"
+    )
 }
 
 pub fn is_declaration(node: Node) -> bool {
@@ -31,9 +41,9 @@ pub fn statement<'t>(source: &'t Source, node: Node<'t>) -> Option<Statement<'t>
             Statement::simple(node, ElementKind::Return)
         });
     }
-    let is_test_of_do = node
-        .parent()
-        .is_some_and(|parent| parent.kind() == "do_statement" && parent.child_by_field_name("condition") == Some(node));
+    let is_test_of_do = node.parent().is_some_and(|parent| {
+        parent.kind() == "do_statement" && parent.child_by_field_name("condition") == Some(node)
+    });
     if is_test_of_do {
         return Some(Statement::simple(node, ElementKind::Loop));
     }
@@ -44,14 +54,18 @@ pub fn statement<'t>(source: &'t Source, node: Node<'t>) -> Option<Statement<'t>
         | "switch_expression"
         | "expression_switch_statement"
         | "type_switch_statement" => ElementKind::Branch,
-        "while_statement" | "for_statement" | "for_in_statement" | "enhanced_for_statement" | "for_range_loop" => {
-            ElementKind::Loop
-        }
+        "while_statement"
+        | "for_statement"
+        | "for_in_statement"
+        | "enhanced_for_statement"
+        | "for_range_loop" => ElementKind::Loop,
         "return_statement" | "co_return_statement" | "yield_statement" => ElementKind::Return,
         "throw_statement" | "assert_statement" => ElementKind::Raise,
         "break_statement" | "continue_statement" | "goto_statement" => ElementKind::Jump,
         "expression_statement" if matches!(first(), "" | "string") => return None,
-        "expression_statement" if first().contains("assignment") || first() == "update_expression" => {
+        "expression_statement"
+            if first().contains("assignment") || first() == "update_expression" =>
+        {
             ElementKind::Assign
         }
         "expression_statement"
@@ -59,7 +73,9 @@ pub fn statement<'t>(source: &'t Source, node: Node<'t>) -> Option<Statement<'t>
         | "defer_statement"
         | "send_statement"
         | "explicit_constructor_invocation" => ElementKind::Call,
-        "assignment_statement" | "short_var_declaration" | "inc_statement" | "dec_statement" => ElementKind::Assign,
+        "assignment_statement" | "short_var_declaration" | "inc_statement" | "dec_statement" => {
+            ElementKind::Assign
+        }
         "declaration"
         | "local_variable_declaration"
         | "lexical_declaration"
@@ -80,26 +96,43 @@ pub fn statement<'t>(source: &'t Source, node: Node<'t>) -> Option<Statement<'t>
     }
     // A function that is passed as an argument has statements of its own.
     let is_body = |inner: Node| {
-        let is_branch = ["consequence", "body"].iter().any(|field| node.child_by_field_name(field) == Some(inner));
+        let is_branch = ["consequence", "body"]
+            .iter()
+            .any(|field| node.child_by_field_name(field) == Some(inner));
         inner != node
-            && (is_branch || is_list(inner.kind()) || inner.kind().ends_with("_case") || inner.kind() == "class_body")
+            && (is_branch
+                || is_list(inner.kind())
+                || inner.kind().ends_with("_case")
+                || inner.kind() == "class_body")
     };
     let body = descendants(node, |inner| !is_body(inner)).find(|inner| is_body(*inner));
-    let end = body.map_or(node.end_byte(), |body| source.text[..body.start_byte()].trim_end().len());
+    let end = body.map_or(node.end_byte(), |body| {
+        source.text[..body.start_byte()].trim_end().len()
+    });
     Some(Statement::compound(node, kind, end))
 }
 
 fn has_value(source: &Source, declaration: Node) -> bool {
-    let has =
-        |part: &Node| part.child_by_field_name("value").is_some() || source.field(*part, "declarator").contains('=');
-    descendants(declaration, |inner| inner == declaration || inner.kind().ends_with("_list")).any(|part| has(&part))
+    let has = |part: &Node| {
+        part.child_by_field_name("value").is_some()
+            || source.field(*part, "declarator").contains('=')
+    };
+    descendants(declaration, |inner| {
+        inner == declaration || inner.kind().ends_with("_list")
+    })
+    .any(|part| has(&part))
 }
 
 fn stands_alone(node: Node) -> bool {
-    let Some(parent) = node.parent() else { return false };
+    let Some(parent) = node.parent() else {
+        return false;
+    };
     let is = |field| parent.child_by_field_name(field) == Some(node);
     (is_list(parent.kind()) && !is("value") && !is("condition"))
-        || matches!(parent.kind(), "else_clause" | "labeled_statement" | "export_statement" | "switch_rule")
+        || matches!(
+            parent.kind(),
+            "else_clause" | "labeled_statement" | "export_statement" | "switch_rule"
+        )
         || matches!(
             parent.kind(),
             "translation_unit"
@@ -116,11 +149,20 @@ fn stands_alone(node: Node) -> bool {
 
 pub fn step<'t>(source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
     let statement = statement(source, node).filter(|found| found.kind != ElementKind::Head)?;
-    let callee = source.text[statement.span].split('(').next().unwrap_or_default().to_lowercase();
-    let checks = ["assert", "expect", "require", "check", "verify", "t.error", "t.fatal"]
-        .iter()
-        .any(|word| callee.contains(word));
-    Some(Step { node, check: checks && statement.kind != ElementKind::Assign })
+    let callee = source.text[statement.span]
+        .split('(')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
+    let checks = [
+        "assert", "expect", "require", "check", "verify", "t.error", "t.fatal",
+    ]
+    .iter()
+    .any(|word| callee.contains(word));
+    Some(Step {
+        node,
+        check: checks && statement.kind != ElementKind::Assign,
+    })
 }
 
 /// Each language overrides what it names otherwise.
@@ -134,7 +176,12 @@ pub const GRAMMAR: Grammar = Grammar {
         ("ternary_expression", Child::Field("condition")),
     ],
     binding_tests: &["declaration", "empty_statement", "expression_statement"],
-    binary: &["binary_expression", "assignment_expression", "augmented_assignment_expression", "assignment_statement"],
+    binary: &[
+        "binary_expression",
+        "assignment_expression",
+        "augmented_assignment_expression",
+        "assignment_statement",
+    ],
     unary: &["unary_expression"],
     logical: ["&&", "||"],
     swaps: &[

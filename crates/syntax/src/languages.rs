@@ -32,5 +32,10 @@ pub static ALL: &[&dyn Language] = &[
 /// The language of a file, by its extension.
 pub fn of(path: &str) -> Option<&'static dyn Language> {
     let (_, extension) = path.rsplit_once('.')?;
-    ALL.iter().copied().find(|language| language.extensions().iter().any(|own| own.eq_ignore_ascii_case(extension)))
+    ALL.iter().copied().find(|language| {
+        language
+            .extensions()
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(extension))
+    })
 }

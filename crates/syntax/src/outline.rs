@@ -56,7 +56,12 @@ impl<'t> Statement<'t> {
     }
 
     pub fn compound(node: Node<'t>, kind: ElementKind, head_end: usize) -> Self {
-        Self { node, kind, span: node.start_byte()..head_end, function: None }
+        Self {
+            node,
+            kind,
+            span: node.start_byte()..head_end,
+            function: None,
+        }
     }
 }
 
@@ -74,31 +79,59 @@ impl<'t> Outline<'t> {
     pub fn of(source: &'t Source, is_test: bool) -> Self {
         let language = source.language;
         let mut outline = Self::default();
-        let mut around = vec![Context { end: usize::MAX, is_test, ..Context::default() }];
-        for node in crate::descendants(source.code(), |_| true).filter(|node| node.is_named() && !node.is_extra()) {
-            while around.pop_if(|context| context.end <= node.start_byte()).is_some() {}
+        let mut around = vec![Context {
+            end: usize::MAX,
+            is_test,
+            ..Context::default()
+        }];
+        for node in crate::descendants(source.code(), |_| true)
+            .filter(|node| node.is_named() && !node.is_extra())
+        {
+            while around
+                .pop_if(|context| context.end <= node.start_byte())
+                .is_some()
+            {}
             let outer = around.last().expect("the file's own context never ends");
             let starts_test = !outer.is_test && language.is_test_code(source, node);
             let signature = language.function(source, node);
-            let name = signature.as_ref().map(|found| found.name.clone()).or_else(|| language.scope(source, node));
+            let name = signature
+                .as_ref()
+                .map(|found| found.name.clone())
+                .or_else(|| language.scope(source, node));
             if starts_test || name.is_some() {
-                let mut inner =
-                    Context { end: node.end_byte(), is_test: outer.is_test || starts_test, ..outer.clone() };
+                let mut inner = Context {
+                    end: node.end_byte(),
+                    is_test: outer.is_test || starts_test,
+                    ..outer.clone()
+                };
                 if let Some(name) = name {
                     let name = format!("{}{name}", outer.prefix);
                     inner.prefix = format!("{name}{}", language.separator());
                     if let Some(signature) = signature {
-                        let (parent, is_test) = (inner.function.replace(outline.functions.len()), inner.is_test);
-                        outline.functions.push(Definition { node, name, signature, parent, is_test });
+                        let (parent, is_test) = (
+                            inner.function.replace(outline.functions.len()),
+                            inner.is_test,
+                        );
+                        outline.functions.push(Definition {
+                            node,
+                            name,
+                            signature,
+                            parent,
+                            is_test,
+                        });
                     }
                 }
                 around.push(inner);
             }
-            let Context { function, is_test, .. } = around[around.len() - 1];
+            let Context {
+                function, is_test, ..
+            } = around[around.len() - 1];
             if !is_test {
-                outline
-                    .statements
-                    .extend(language.statement(source, node).map(|found| Statement { function, ..found }));
+                outline.statements.extend(
+                    language
+                        .statement(source, node)
+                        .map(|found| Statement { function, ..found }),
+                );
             } else if function.is_some() {
                 outline.steps.extend(language.step(source, node));
             }
@@ -107,8 +140,13 @@ impl<'t> Outline<'t> {
     }
 
     pub fn is_statement(&self, node: Node) -> bool {
-        let first = self.statements.partition_point(|statement| statement.node.start_byte() < node.start_byte());
+        let first = self
+            .statements
+            .partition_point(|statement| statement.node.start_byte() < node.start_byte());
         let same_start = |statement: &&Statement| statement.node.start_byte() == node.start_byte();
-        self.statements[first..].iter().take_while(same_start).any(|statement| statement.node == node)
+        self.statements[first..]
+            .iter()
+            .take_while(same_start)
+            .any(|statement| statement.node == node)
     }
 }

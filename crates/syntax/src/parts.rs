@@ -34,7 +34,12 @@ pub struct Product<'t> {
 
 impl<'t> Parts<'t> {
     pub fn of(source: &'t Source<'t>, outline: &'t Outline<'t>, statement: usize) -> Option<Self> {
-        Some(Self { source, outline, statement: &outline.statements[statement], grammar: source.language.table()? })
+        Some(Self {
+            source,
+            outline,
+            statement: &outline.statements[statement],
+            grammar: source.language.table()?,
+        })
     }
 
     /// The named nodes that lie in the statement's span, without opaque ones and those of statements inside it.
@@ -46,18 +51,28 @@ impl<'t> Parts<'t> {
                     && !self.grammar.opaque.contains(&node.kind())
                     && !self.outline.is_statement(node))
         };
-        descendants(root, own).filter(|&node| node.is_named() && !node.is_extra() && own(node)).collect()
+        descendants(root, own)
+            .filter(|&node| node.is_named() && !node.is_extra() && own(node))
+            .collect()
     }
 
     /// Each decision's test, followed by its operands if it has `and` or `or`.
     pub fn conditions(&self) -> Vec<Condition<'t>> {
         let mut found = Vec::new();
-        for test in self.nodes().into_iter().filter_map(|node| self.test_of(node)) {
+        for test in self
+            .nodes()
+            .into_iter()
+            .filter_map(|node| self.test_of(node))
+        {
             let mut open = vec![test];
             while let Some(node) = open.pop() {
                 let operands = self.logical_operands(node);
                 if node == test || operands.is_none() {
-                    found.push(Condition { node, decides: node == test, atomic: operands.is_none() });
+                    found.push(Condition {
+                        node,
+                        decides: node == test,
+                        atomic: operands.is_none(),
+                    });
                 }
                 open.extend(operands.into_iter().flatten().rev());
             }
@@ -85,18 +100,37 @@ impl<'t> Parts<'t> {
             }
             _ => root,
         };
-        if let Some([_, target, value]) = self.grammar.assignments.iter().find(|[kind, ..]| *kind == node.kind()) {
+        if let Some([_, target, value]) = self
+            .grammar
+            .assignments
+            .iter()
+            .find(|[kind, ..]| *kind == node.kind())
+        {
             let target = node.child_by_field_name(target);
-            return Some(Product { node: node.child_by_field_name(value)?, role: Role::Assigned, target });
+            return Some(Product {
+                node: node.child_by_field_name(value)?,
+                role: Role::Assigned,
+                target,
+            });
         }
-        let result = |node| Product { node, role: Role::Result, target: None };
+        let result = |node| Product {
+            node,
+            role: Role::Result,
+            target: None,
+        };
         match self.statement.kind {
-            ElementKind::Return if self.grammar.returns.contains(&node.kind()) => children(node).pop().map(result),
+            ElementKind::Return if self.grammar.returns.contains(&node.kind()) => {
+                children(node).pop().map(result)
+            }
             ElementKind::Return => Some(result(node)),
             ElementKind::Call => {
                 let (receiver, _) = self.member(self.callee(node)?)?;
                 let node = self.arguments(node).pop()?;
-                Some(Product { node, role: Role::Assigned, target: Some(receiver) })
+                Some(Product {
+                    node,
+                    role: Role::Assigned,
+                    target: Some(receiver),
+                })
             }
             _ => None,
         }
@@ -114,7 +148,13 @@ impl<'t> Parts<'t> {
             // The test of a `do` loop is an element of its own.
             return children(node).pop();
         }
-        let test = match self.grammar.decisions.iter().find(|(kind, _)| *kind == node.kind())?.1 {
+        let test = match self
+            .grammar
+            .decisions
+            .iter()
+            .find(|(kind, _)| *kind == node.kind())?
+            .1
+        {
             Child::Field(name) => node.child_by_field_name(name)?,
             Child::Nth(position) => *children(node).get(position)?,
         };
@@ -122,17 +162,27 @@ impl<'t> Parts<'t> {
         let is_wrapped = matches!(test.kind(), "parenthesized_expression" | "condition_clause")
             && self.grammar.nothing == "{}"
             && node.kind().ends_with("statement");
-        let test = if is_wrapped { children(test).pop()? } else { test };
+        let test = if is_wrapped {
+            children(test).pop()?
+        } else {
+            test
+        };
         Some(test).filter(|test| !self.grammar.binding_tests.contains(&test.kind()))
     }
 
     /// The operands, and the operator's bytes between them.
-    pub(crate) fn binary(&self, node: Node<'t>) -> Option<(Node<'t>, std::ops::Range<usize>, Node<'t>)> {
+    pub(crate) fn binary(
+        &self,
+        node: Node<'t>,
+    ) -> Option<(Node<'t>, std::ops::Range<usize>, Node<'t>)> {
         if !self.grammar.binary.contains(&node.kind()) {
             return None;
         }
-        let [left, right, ..] = children(node)[..] else { return None };
-        let operator = std::iter::successors(left.next_sibling(), Node::next_sibling).find(|next| !next.is_extra())?;
+        let [left, right, ..] = children(node)[..] else {
+            return None;
+        };
+        let operator = std::iter::successors(left.next_sibling(), Node::next_sibling)
+            .find(|next| !next.is_extra())?;
         Some((left, operator.byte_range(), right))
     }
 
@@ -144,7 +194,9 @@ impl<'t> Parts<'t> {
 
     /// The positional arguments of a call.
     pub(crate) fn arguments(&self, call: Node<'t>) -> Vec<Node<'t>> {
-        let Some(list) = call.child_by_field_name("arguments").filter(|list| list.kind().starts_with("argument"))
+        let Some(list) = call
+            .child_by_field_name("arguments")
+            .filter(|list| list.kind().starts_with("argument"))
         else {
             return Vec::new();
         };
@@ -158,7 +210,9 @@ impl<'t> Parts<'t> {
     /// The object and the name of a member access.
     pub(crate) fn member(&self, node: Node<'t>) -> Option<(Node<'t>, Node<'t>)> {
         let [kind, object, name] = self.grammar.member;
-        node.child_by_field_name(object).zip(node.child_by_field_name(name)).filter(|_| node.kind() == kind)
+        node.child_by_field_name(object)
+            .zip(node.child_by_field_name(name))
+            .filter(|_| node.kind() == kind)
     }
 
     fn logical_operands(&self, mut node: Node<'t>) -> Option<[Node<'t>; 2]> {
@@ -166,6 +220,9 @@ impl<'t> Parts<'t> {
             node = *children(node).first()?;
         }
         let (left, operator, right) = self.binary(node)?;
-        self.grammar.logical.contains(&&self.source.text[operator]).then_some([left, right])
+        self.grammar
+            .logical
+            .contains(&&self.source.text[operator])
+            .then_some([left, right])
     }
 }

@@ -7,13 +7,33 @@ use crate::{Outline, Parts, Source, languages};
 
 /// The program, and the first line of each file that its grammar could not read whole.
 pub fn program(files: Vec<SourceFile>) -> (Program, Vec<(FileId, u32)>) {
-    let described: Vec<_> = files.par_iter().enumerate().map(|(id, file)| describe(id as FileId, file)).collect();
-    let (mut program, mut flawed) = (Program { files, ..Program::default() }, Vec::new());
+    let described: Vec<_> = files
+        .par_iter()
+        .enumerate()
+        .map(|(id, file)| describe(id as FileId, file))
+        .collect();
+    let (mut program, mut flawed) = (
+        Program {
+            files,
+            ..Program::default()
+        },
+        Vec::new(),
+    );
     for (id, found) in described.into_iter().enumerate() {
-        let Some(Described { functions, elements, flaw }) = found else { continue };
+        let Some(Described {
+            functions,
+            elements,
+            flaw,
+        }) = found
+        else {
+            continue;
+        };
         let first = program.functions.len() as FunctionId;
         program.functions.extend(functions);
-        let numbered = |element: Element| Element { function: element.function.map(|own| first + own), ..element };
+        let numbered = |element: Element| Element {
+            function: element.function.map(|own| first + own),
+            ..element
+        };
         program.elements.extend(elements.into_iter().map(numbered));
         flawed.extend(flaw.map(|line| (id as FileId, line)));
     }
@@ -22,7 +42,10 @@ pub fn program(files: Vec<SourceFile>) -> (Program, Vec<(FileId, u32)>) {
 
 /// The syntax tree of one of a program's files, if it has text in a language that we know.
 pub fn parse(file: &SourceFile) -> Option<Source<'_>> {
-    Some(Source::parse(languages::of(&file.path)?, file.text.as_deref()?))
+    Some(Source::parse(
+        languages::of(&file.path)?,
+        file.text.as_deref()?,
+    ))
 }
 
 struct Described {
@@ -53,22 +76,31 @@ fn describe(file: FileId, described: &SourceFile) -> Option<Described> {
     // Counted from the previous statement, so that one very long line costs no more than many short ones.
     let (mut previous, mut column) = (0, 1);
     for (position, statement) in outline.statements.iter().enumerate() {
-        let (start, parts) = (statement.node.start_position(), Parts::of(&source, &outline, position));
+        let (start, parts) = (
+            statement.node.start_position(),
+            Parts::of(&source, &outline, position),
+        );
         let line_start = statement.node.start_byte() - start.column;
         if line_start > previous {
             (previous, column) = (line_start, 1);
         }
-        column += source.text[previous..statement.node.start_byte()].chars().count() as u32;
+        column += source.text[previous..statement.node.start_byte()]
+            .chars()
+            .count() as u32;
         previous = statement.node.start_byte();
         let function = statement.function.and_then(|own| ids[own]);
-        if let (Some(function), Some(parts), ElementKind::Assign) = (function, parts, statement.kind)
+        if let (Some(function), Some(parts), ElementKind::Assign) =
+            (function, parts, statement.kind)
             && let Some(target) = parts.product().and_then(|product| product.target)
             && target.kind() == parts.grammar.variable
             && locals.insert((function, parts.text(target)))
         {
             functions[function as usize].locals += 1;
         }
-        let breaks = source.text[statement.node.start_byte()..statement.span.end].trim_end().matches('\n').count();
+        let breaks = source.text[statement.node.start_byte()..statement.span.end]
+            .trim_end()
+            .matches('\n')
+            .count();
         elements.push(Element {
             file,
             function,
@@ -79,7 +111,11 @@ fn describe(file: FileId, described: &SourceFile) -> Option<Described> {
             size: parts.map_or(0, |parts| parts.nodes().len().saturating_sub(1) as u32),
         });
     }
-    let flaw =
-        crate::descendants(source.root(), |node| node.has_error()).find(|node| node.is_error() || node.is_missing());
-    Some(Described { functions, elements, flaw: flaw.map(|node| line(node.start_position().row)) })
+    let flaw = crate::descendants(source.root(), |node| node.has_error())
+        .find(|node| node.is_error() || node.is_missing());
+    Some(Described {
+        functions,
+        elements,
+        flaw: flaw.map(|node| line(node.start_position().row)),
+    })
 }

@@ -58,7 +58,12 @@ pub trait Dialect: Sync {
     fn evaluate(&self, expression: &str) -> String;
 
     /// A test's head, and the statements that bind its parameters to `inputs`. Nothing, if it can't be varied.
-    fn opening(&self, source: &Source, test: &Definition, inputs: &[(String, String)]) -> Option<Sketch>;
+    fn opening(
+        &self,
+        source: &Source,
+        test: &Definition,
+        inputs: &[(String, String)],
+    ) -> Option<Sketch>;
 
     /// A call of a function of the file at `path`, with the arguments that were `seen` or else simple ones. It must
     /// work beside the test `host`, which is in the file at `home`.
@@ -107,9 +112,14 @@ pub struct Places<'a> {
 impl Slot {
     /// After a function, as its sibling.
     pub fn after(source: &Source, function: Node) -> Self {
-        let start = source.text[..function.start_byte()].rfind('\n').map_or(0, |newline| newline + 1);
+        let start = source.text[..function.start_byte()]
+            .rfind('\n')
+            .map_or(0, |newline| newline + 1);
         let line = &source.text[start..];
-        Self { at: function.end_byte(), indent: line[..line.len() - line.trim_start().len()].to_owned() }
+        Self {
+            at: function.end_byte(),
+            indent: line[..line.len() - line.trim_start().len()].to_owned(),
+        }
     }
 }
 
@@ -117,7 +127,8 @@ impl Slot {
 pub fn insert(text: &str, tests: &[(&Slot, &str)]) -> (String, Vec<std::ops::RangeInclusive<u32>>) {
     let mut order: Vec<usize> = (0..tests.len()).collect();
     order.sort_by_key(|&test| tests[test].0.at);
-    let (mut result, mut places, mut copied, mut line) = (String::new(), vec![0..=0; tests.len()], 0, 1);
+    let (mut result, mut places, mut copied, mut line) =
+        (String::new(), vec![0..=0; tests.len()], 0, 1);
     for test in order {
         let (slot, code) = tests[test];
         let added = format!("\n\n{}", indented(code, &slot.indent));
@@ -131,16 +142,30 @@ pub fn insert(text: &str, tests: &[(&Slot, &str)]) -> (String, Vec<std::ops::Ran
 }
 
 pub fn indented(code: &str, indent: &str) -> String {
-    Vec::from_iter(code.lines().map(|line| if line.is_empty() { String::new() } else { format!("{indent}{line}") }))
-        .join("\n")
+    Vec::from_iter(code.lines().map(|line| {
+        if line.is_empty() {
+            String::new()
+        } else {
+            format!("{indent}{line}")
+        }
+    }))
+    .join("\n")
 }
 
 /// Of the things that a check compares, the one that the code under test made.
-pub(crate) fn most_computed<'a>(operands: impl DoubleEndedIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn most_computed<'a>(
+    operands: impl DoubleEndedIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let worth = |text: &&str| {
-        let is_wanted = ["expect", "want", "approx"].iter().any(|word| text.to_lowercase().contains(word));
-        let is_made = ["Some(", "Ok(", "Err(", "vec!", "None", "True", "False", "true", "false"];
-        let is_literal = !text.trim_start_matches(['&', '*']).starts_with(char::is_alphabetic)
+        let is_wanted = ["expect", "want", "approx"]
+            .iter()
+            .any(|word| text.to_lowercase().contains(word));
+        let is_made = [
+            "Some(", "Ok(", "Err(", "vec!", "None", "True", "False", "true", "false",
+        ];
+        let is_literal = !text
+            .trim_start_matches(['&', '*'])
+            .starts_with(char::is_alphabetic)
             || is_made.iter().any(|it| text.starts_with(it));
         (!is_wanted && !is_literal, text.contains('('))
     };

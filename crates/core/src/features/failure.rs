@@ -20,18 +20,27 @@ pub struct Rarity {
 
 pub fn fill(basis: &Basis, table: &mut Table) {
     let (run, failing) = (basis.run, table.failing.clone());
-    failing.iter().for_each(|&test| fill_frames(basis, table, run.test(test), 1.0 / failing.len() as f64));
-    let matched: Vec<&Test> =
-        failing.iter().step_by(failing.len().div_ceil(MATCHED_TESTS).max(1)).map(|&test| run.test(test)).collect();
+    failing
+        .iter()
+        .for_each(|&test| fill_frames(basis, table, run.test(test), 1.0 / failing.len() as f64));
+    let matched: Vec<&Test> = failing
+        .iter()
+        .step_by(failing.len().div_ceil(MATCHED_TESTS).max(1))
+        .map(|&test| run.test(test))
+        .collect();
     fill_names(basis, table, &matched);
     fill_words(basis, table, &matched);
 }
 
 fn fill_frames(basis: &Basis, table: &mut Table, test: &Test, share: f64) {
-    let (program, Some(failure)) = (&basis.run.program, &test.failure) else { return };
+    let (program, Some(failure)) = (&basis.run.program, &test.failure) else {
+        return;
+    };
     let mut seen: Vec<Vec<ElementId>> = Vec::new();
     for frame in &failure.frames {
-        let Some(file) = program.file_named(&frame.file) else { continue };
+        let Some(file) = program.file_named(&frame.file) else {
+            continue;
+        };
         let mut elements = program.elements_at(file, frame.line);
         elements.retain(|&id| test.covered.contains(id));
         if elements.is_empty() || seen.contains(&elements) {
@@ -40,7 +49,10 @@ fn fill_frames(basis: &Basis, table: &mut Table, test: &Test, share: f64) {
         for &id in &elements {
             table.add(Feature::Frame, id, share / (1 + seen.len()) as f64);
             let text = match seen.len() {
-                0 => format!("The failure arises here: {}", brief(failure.headline(), 100)),
+                0 => format!(
+                    "The failure arises here: {}",
+                    brief(failure.headline(), 100)
+                ),
                 1 => "It makes the call in which the failure arises.".to_owned(),
                 _ => "It is on the stack when the failure arises.".to_owned(),
             };
@@ -53,7 +65,10 @@ fn fill_frames(basis: &Basis, table: &mut Table, test: &Test, share: f64) {
 /// The test's own name without its parameters, and what stands before it.
 fn split_id(id: &str) -> (&str, &str) {
     let id = id.split(['[', '(']).next().unwrap_or(id);
-    id.rsplit_once("::").or(id.rsplit_once('#')).or(id.rsplit_once(" - ")).unwrap_or(("", id))
+    id.rsplit_once("::")
+        .or(id.rsplit_once('#'))
+        .or(id.rsplit_once(" - "))
+        .unwrap_or(("", id))
 }
 
 fn fill_names(basis: &Basis, table: &mut Table, tests: &[&Test]) {
@@ -65,37 +80,60 @@ fn fill_names(basis: &Basis, table: &mut Table, tests: &[&Test]) {
             .iter()
             .flat_map(|function| words(&function.name))
             .for_each(|word| *named.entry(word).or_default() += 1);
-        Rarity { functions: program.functions.len() as f64, named }
+        Rarity {
+            functions: program.functions.len() as f64,
+            named,
+        }
     });
-    let weight =
-        |word: &String| (1.0 + rarity.functions / f64::from(rarity.named.get(word).copied().unwrap_or(1))).ln();
+    let weight = |word: &String| {
+        (1.0 + rarity.functions / f64::from(rarity.named.get(word).copied().unwrap_or(1))).ln()
+    };
     // The share of a name that a test's words hold. Words may be run together in either.
     let held = |name: &[String], test: &[String]| {
-        let found = |word: &&String| test.iter().any(|own| own == *word || (word.len() > 3 && own.contains(*word)));
-        name.iter().filter(found).map(weight).sum::<f64>() / name.iter().map(weight).sum::<f64>().max(f64::MIN_POSITIVE)
+        let found = |word: &&String| {
+            test.iter()
+                .any(|own| own == *word || (word.len() > 3 && own.contains(*word)))
+        };
+        name.iter().filter(found).map(weight).sum::<f64>()
+            / name.iter().map(weight).sum::<f64>().max(f64::MIN_POSITIVE)
     };
-    let ids: Vec<_> =
-        tests.iter().map(|test| split_id(&test.id)).map(|(home, name)| (words(home), words(name))).collect();
+    let ids: Vec<_> = tests
+        .iter()
+        .map(|test| split_id(&test.id))
+        .map(|(home, name)| (words(home), words(name)))
+        .collect();
     let mean = |score: &dyn Fn(&Id) -> f64| ids.iter().map(score).sum::<f64>() / ids.len() as f64;
     let mut known: FxHashMap<(u32, Option<FunctionId>), (f64, f64)> = FxHashMap::default();
     for id in table.elements.clone() {
         let element = program.element(id);
-        let qualified = element.function.map_or("", |function| &program.function(function).name);
+        let qualified = element
+            .function
+            .map_or("", |function| &program.function(function).name);
         let (owner, own) = qualified.rsplit_once(['.', ':']).unwrap_or(("", qualified));
-        let (name, home) = *known.entry((element.file, element.function)).or_insert_with(|| {
-            let path = &program.file(element.file).path;
-            let stem = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default();
-            let (own, owner, stem) = (words(own), words(owner), words(stem));
-            let home = |(home, name): &Id| {
-                let all = [&home[..], name].concat();
-                held(&stem, &all).max(held(&owner, &all))
-            };
-            (mean(&|(_, name)| held(&own, name)), mean(&home))
-        });
+        let (name, home) = *known
+            .entry((element.file, element.function))
+            .or_insert_with(|| {
+                let path = &program.file(element.file).path;
+                let stem = path
+                    .rsplit('/')
+                    .next()
+                    .and_then(|name| name.split('.').next())
+                    .unwrap_or_default();
+                let (own, owner, stem) = (words(own), words(owner), words(stem));
+                let home = |(home, name): &Id| {
+                    let all = [&home[..], name].concat();
+                    held(&stem, &all).max(held(&owner, &all))
+                };
+                (mean(&|(_, name)| held(&own, name)), mean(&home))
+            });
         table.raise(Feature::Name, id, name);
         table.raise(Feature::Home, id, home);
         if name > 0.9 {
-            table.explain(id, "name", format!("The failing test is named after `{own}`."));
+            table.explain(
+                id,
+                "name",
+                format!("The failing test is named after `{own}`."),
+            );
         }
     }
 }
@@ -103,19 +141,32 @@ fn fill_names(basis: &Basis, table: &mut Table, tests: &[&Test]) {
 fn fill_words(basis: &Basis, table: &mut Table, tests: &[&Test]) {
     let mut holders: FxHashMap<String, Vec<ElementId>> = FxHashMap::default();
     for &id in &table.elements {
-        words(&basis.lines.of(id).join("\n")).into_iter().for_each(|word| holders.entry(word).or_default().push(id));
+        words(&basis.lines.of(id).join("\n"))
+            .into_iter()
+            .for_each(|word| holders.entry(word).or_default().push(id));
     }
     let suspects = table.elements.len() as f64;
     for test in tests {
         let failure = test.failure.clone().unwrap_or_default();
-        let check = format!("{} {}", failure.assertion.unwrap_or_default(), split_id(&test.id).1);
-        for (feature, text) in [(Feature::Assertion, check), (Feature::Message, failure.message)] {
+        let check = format!(
+            "{} {}",
+            failure.assertion.unwrap_or_default(),
+            split_id(&test.id).1
+        );
+        for (feature, text) in [
+            (Feature::Assertion, check),
+            (Feature::Message, failure.message),
+        ] {
             for ids in words(&text).iter().filter_map(|word| holders.get(word)) {
                 // A word is worth one line in all, however many share it.
-                let weight = (suspects / ids.len() as f64).ln() / (ids.len() as f64).sqrt() / tests.len() as f64;
+                let weight = (suspects / ids.len() as f64).ln()
+                    / (ids.len() as f64).sqrt()
+                    / tests.len() as f64;
                 ids.iter().for_each(|&id| table.add(feature, id, weight));
             }
         }
     }
-    [Feature::Assertion, Feature::Message].into_iter().for_each(|feature| table.scale(feature, suspects.ln_1p()));
+    [Feature::Assertion, Feature::Message]
+        .into_iter()
+        .for_each(|feature| table.scale(feature, suspects.ln_1p()));
 }

@@ -21,7 +21,13 @@ struct Seen<'a> {
 pub fn fill(basis: &Basis, table: &mut Table) {
     let executions = order::followed(basis, table);
     for execution in &executions {
-        let Some(compared) = basis.run.test(execution.test).failure.as_ref().and_then(|it| it.compared.as_ref()) else {
+        let Some(compared) = basis
+            .run
+            .test(execution.test)
+            .failure
+            .as_ref()
+            .and_then(|it| it.compared.as_ref())
+        else {
             continue;
         };
         let seen = seen(basis.run, execution);
@@ -32,8 +38,15 @@ pub fn fill(basis: &Basis, table: &mut Table) {
             let element = origin.observed.element;
             table.add(Feature::Origin, element, share);
             let text = match origin.text == wrong {
-                true => format!("It first produces `{}`, where the test wants `{}`.", shown(wrong), shown(expected)),
-                false => format!("The wrong part of the result first appears here, in `{}`.", shown(origin.text)),
+                true => format!(
+                    "It first produces `{}`, where the test wants `{}`.",
+                    shown(wrong),
+                    shown(expected)
+                ),
+                false => format!(
+                    "The wrong part of the result first appears here, in `{}`.",
+                    shown(origin.text)
+                ),
             };
             table.explain(element, "origin", text);
             for (nearness, decision) in decisions_before(basis.run, execution, origin).enumerate() {
@@ -64,44 +77,83 @@ fn seen<'a>(run: &'a Run, execution: &'a Execution) -> Vec<Seen<'a>> {
         }),
         Moment::Decided(_) => None,
     };
-    execution.moments.iter().enumerate().filter_map(value).collect()
+    execution
+        .moments
+        .iter()
+        .enumerate()
+        .filter_map(value)
+        .collect()
 }
 
 /// Tests put the expected value on either side. The wrong one is that which the code made last, or else the one that
 /// is more like what it made.
 fn orient<'a>((left, right): &'a (String, String), seen: &[Seen]) -> (&'a str, &'a str) {
-    let made = || seen.iter().filter(|seen| seen.observed.role != Role::Argument);
-    let last = |text: &str| made().filter(|seen| seen.text.trim() == text.trim()).map(|seen| seen.moment).max();
+    let made = || {
+        seen.iter()
+            .filter(|seen| seen.observed.role != Role::Argument)
+    };
+    let last = |text: &str| {
+        made()
+            .filter(|seen| seen.text.trim() == text.trim())
+            .map(|seen| seen.moment)
+            .max()
+    };
     let holds = |text: &str| made().any(|seen| seen.text.contains(text));
-    if (last(right), holds(right)) > (last(left), holds(left)) { (right, left) } else { (left, right) }
+    if (last(right), holds(right)) > (last(left), holds(left)) {
+        (right, left)
+    } else {
+        (left, right)
+    }
 }
 
 fn origins<'a>(wrong: &str, expected: &str, seen: &'a [Seen<'a>]) -> Vec<&'a Seen<'a>> {
     if wrong.len() < TELLING || COMMON.contains(&wrong) {
         // Such a value is followed only while it is handed up from one result to the next.
-        let results = seen.iter().rev().filter(|seen| seen.observed.role == Role::Result);
-        return results.take_while(|seen| seen.text == wrong).last().into_iter().collect();
+        let results = seen
+            .iter()
+            .rev()
+            .filter(|seen| seen.observed.role == Role::Result);
+        return results
+            .take_while(|seen| seen.text == wrong)
+            .last()
+            .into_iter()
+            .collect();
     }
     let letters: Vec<char> = wrong.chars().collect();
     let part = difference(&letters, &expected.chars().collect::<Vec<_>>());
-    let around =
-        |width: usize| letters[part.start.saturating_sub(width)..letters.len().min(part.end + width)].iter().collect();
-    let pieces: Vec<String> = CONTEXTS.into_iter().map(around).chain([wrong.to_owned()]).collect();
+    let around = |width: usize| {
+        letters[part.start.saturating_sub(width)..letters.len().min(part.end + width)]
+            .iter()
+            .collect()
+    };
+    let pieces: Vec<String> = CONTEXTS
+        .into_iter()
+        .map(around)
+        .chain([wrong.to_owned()])
+        .collect();
     let first = |piece: &String| seen.iter().find(|seen| seen.text.contains(piece.as_str()));
     // A piece that first appears as an argument was made elsewhere, perhaps by the test.
-    (pieces.iter().filter(|piece| piece.len() >= TELLING && (*piece == wrong || !expected.contains(piece.as_str()))))
-        .filter_map(first)
-        .filter(|seen| seen.observed.role != Role::Argument)
-        .collect()
+    (pieces.iter().filter(|piece| {
+        piece.len() >= TELLING && (*piece == wrong || !expected.contains(piece.as_str()))
+    }))
+    .filter_map(first)
+    .filter(|seen| seen.observed.role != Role::Argument)
+    .collect()
 }
 
 /// The last two decisions of the same function, the nearer first.
-fn decisions_before(run: &Run, execution: &Execution, origin: &Seen) -> impl Iterator<Item = ElementId> {
+fn decisions_before(
+    run: &Run,
+    execution: &Execution,
+    origin: &Seen,
+) -> impl Iterator<Item = ElementId> {
     let function = |id: ElementId| run.program.element(id).function;
     let mut found: Vec<ElementId> = Vec::new();
     for moment in execution.moments[..origin.moment].iter().rev() {
         match moment {
-            Moment::Decided(id) if function(*id) == function(origin.observed.element) && !found.contains(id) => {
+            Moment::Decided(id)
+                if function(*id) == function(origin.observed.element) && !found.contains(id) =>
+            {
                 found.push(*id)
             }
             _ if found.len() >= 2 => break,

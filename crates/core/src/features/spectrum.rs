@@ -5,15 +5,23 @@ use crate::Counts;
 use crate::formula::round;
 
 pub fn fill(table: &mut Table) {
-    let mut scores: Vec<f64> = table.counts.iter().map(|counts| round(counts.ochiai())).collect();
+    let mut scores: Vec<f64> = table
+        .counts
+        .iter()
+        .map(|counts| round(counts.ochiai()))
+        .collect();
     scores.sort_by(|a, b| b.total_cmp(a));
-    table.set_each(Feature::Spectrum, |_, counts| round(counts.ochiai()) / scores[0]);
+    table.set_each(Feature::Spectrum, |_, counts| {
+        round(counts.ochiai()) / scores[0]
+    });
     table.set_each(Feature::Standing, |_, counts| {
         let own = round(counts.ochiai());
         let worst_rank = scores.partition_point(|&score| score >= own);
         (1.0 - (worst_rank as f64).ln() / 8.0).max(0.0)
     });
-    table.set_each(Feature::Reach, |_, counts| f64::from(counts.ef) / f64::from(counts.failing()));
+    table.set_each(Feature::Reach, |_, counts| {
+        f64::from(counts.ef) / f64::from(counts.failing())
+    });
 }
 
 pub fn reason(counts: Counts) -> String {

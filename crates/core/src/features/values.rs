@@ -21,14 +21,21 @@ pub fn fill(basis: &Basis, table: &mut Table) {
     let followed = super::order::followed(basis, table).len() as f64;
     for profile in &basis.run.evidence.profiles {
         let observed = &profile.observed;
-        let Some(function) = program.element(observed.element).function else { continue };
+        let Some(function) = program.element(observed.element).function else {
+            continue;
+        };
         let members = members(basis, table, function);
         let breaches = breaches(profile, table, followed);
         for breach in breaches.iter().filter(|_| observed.role != Role::Assigned) {
-            members.iter().for_each(|&id| table.raise(breach.feature, id, breach.strength));
+            members
+                .iter()
+                .for_each(|&id| table.raise(breach.feature, id, breach.strength));
         }
-        let Some(Breach { state, strength, .. }) =
-            breaches.into_iter().max_by(|a, b| a.strength.total_cmp(&b.strength))
+        let Some(Breach {
+            state, strength, ..
+        }) = breaches
+            .into_iter()
+            .max_by(|a, b| a.strength.total_cmp(&b.strength))
         else {
             continue;
         };
@@ -43,10 +50,18 @@ pub fn fill(basis: &Basis, table: &mut Table) {
         );
         let reads = |id: &&ElementId| {
             **id > observed.element
-                && basis.lines.of(**id).iter().any(|line| identifiers(line).any(|name| name == observed.name))
+                && basis
+                    .lines
+                    .of(**id)
+                    .iter()
+                    .any(|line| identifiers(line).any(|name| name == observed.name))
         };
-        let readers = members.iter().filter(reads).map(|&id| (Feature::OddInput, id));
-        let maker = (observed.role != Role::Argument).then_some((Feature::OddOutput, observed.element));
+        let readers = members
+            .iter()
+            .filter(reads)
+            .map(|&id| (Feature::OddInput, id));
+        let maker =
+            (observed.role != Role::Argument).then_some((Feature::OddOutput, observed.element));
         for (feature, id) in readers.chain(maker) {
             table.raise(feature, id, strength);
             if strength >= 0.6 {
@@ -61,35 +76,62 @@ fn members(basis: &Basis, table: &Table, function: FunctionId) -> Vec<ElementId>
     let program = &basis.run.program;
     let own = program.function(function);
     let before = |line: u32| {
-        table.elements.partition_point(|&id| (program.element(id).file, program.element(id).line) < (own.file, line))
+        table.elements.partition_point(|&id| {
+            (program.element(id).file, program.element(id).line) < (own.file, line)
+        })
     };
     let inside = &table.elements[before(own.line)..before(own.end_line + 1)];
-    inside.iter().copied().filter(|&id| program.element(id).function == Some(function)).collect()
+    inside
+        .iter()
+        .copied()
+        .filter(|&id| program.element(id).function == Some(function))
+        .collect()
 }
 
 /// A breach is the stronger the more failing tests show it, and the more passing runs don't.
 fn breaches(profile: &Profile, table: &Table, followed: f64) -> Vec<Breach> {
-    let failing: Vec<_> =
-        profile.failing.iter().filter(|(test, _)| table.explains(*test)).map(|(_, facts)| facts).collect();
+    let failing: Vec<_> = profile
+        .failing
+        .iter()
+        .filter(|(test, _)| table.explains(*test))
+        .map(|(_, facts)| facts)
+        .collect();
     let runs = f64::from(profile.passing_runs);
     let strength = |tests: usize| tests as f64 / followed * runs / (runs + 2.0);
-    let new: std::collections::BTreeSet<&Fact> =
-        failing.iter().flat_map(|facts| facts.seen.difference(&profile.passing.seen)).collect();
+    let new: std::collections::BTreeSet<&Fact> = failing
+        .iter()
+        .flat_map(|facts| facts.seen.difference(&profile.passing.seen))
+        .collect();
     let mut breaches: Vec<Breach> = (new.into_iter().rev())
         .map(|fact| {
             let (feature, state) = describe(fact);
             Breach {
                 feature,
                 state,
-                strength: strength(failing.iter().filter(|facts| facts.seen.contains(fact)).count()),
+                strength: strength(
+                    failing
+                        .iter()
+                        .filter(|facts| facts.seen.contains(fact))
+                        .count(),
+                ),
             }
         })
         .collect();
-    if let Some((low, high)) = profile.passing.range.filter(|_| profile.passing_runs >= RUNS_FOR_RANGE) {
+    if let Some((low, high)) = profile
+        .passing
+        .range
+        .filter(|_| profile.passing_runs >= RUNS_FOR_RANGE)
+    {
         let ranges = || failing.iter().filter_map(|facts| facts.range);
         let sides = [
-            (ranges().filter(|range| range.0 < low).count(), format!("below {low:?}")),
-            (ranges().filter(|range| range.1 > high).count(), format!("above {high:?}")),
+            (
+                ranges().filter(|range| range.0 < low).count(),
+                format!("below {low:?}"),
+            ),
+            (
+                ranges().filter(|range| range.1 > high).count(),
+                format!("above {high:?}"),
+            ),
         ];
         let breach = |(tests, state): (usize, String)| Breach {
             feature: Feature::OddRange,

@@ -25,15 +25,23 @@ pub(super) fn find(name: &str) -> Option<(String, Tree)> {
         return None;
     }
     let key = name.replace(['-', '_'], "").to_ascii_lowercase();
-    let (name, expression) = match ENTRIES.iter().find(|entry| entry.names().any(|n| n.eq_ignore_ascii_case(&key))) {
+    let (name, expression) = match ENTRIES
+        .iter()
+        .find(|entry| entry.names().any(|n| n.eq_ignore_ascii_case(&key)))
+    {
         Some(entry) => (entry.name.to_owned(), entry.expression.to_owned()),
         None => {
-            let digits = key.strip_prefix("dstar").filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+            let digits = key
+                .strip_prefix("dstar")
+                .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
             let power: u8 = digits.parse().ok()?;
             (format!("DStar{power}"), format!("ef^{power} / (ep + nf)"))
         }
     };
-    Some((name, parse::expression(&expression, &[]).expect("the catalogue's expressions parse")))
+    Some((
+        name,
+        parse::expression(&expression, &[]).expect("the catalogue's expressions parse"),
+    ))
 }
 
 const fn entry(
@@ -42,7 +50,12 @@ const fn entry(
     expression: &'static str,
     source: &'static str,
 ) -> Entry {
-    Entry { name, other_names, expression, source }
+    Entry {
+        name,
+        other_names,
+        expression,
+        source,
+    }
 }
 
 const YOO: &str = "Yoo, SSBSE 2012";

@@ -14,11 +14,23 @@ const FUNCTIONS: [(&str, Node); 7] = [
 ];
 
 /// A longer sign stands before the sign that it starts with.
-const COMPARISONS: [Binary; 6] =
-    [Binary::AtMost, Binary::AtLeast, Binary::Equal, Binary::Unequal, Binary::Less, Binary::Greater];
+const COMPARISONS: [Binary; 6] = [
+    Binary::AtMost,
+    Binary::AtLeast,
+    Binary::Equal,
+    Binary::Unequal,
+    Binary::Less,
+    Binary::Greater,
+];
 
 pub fn expression(text: &str, features: &[&str]) -> Result<Tree, Error> {
-    let mut parser = Parser { text, rest: text.trim_start(), features, nodes: Vec::new(), depth: 0 };
+    let mut parser = Parser {
+        text,
+        rest: text.trim_start(),
+        features,
+        nodes: Vec::new(),
+        depth: 0,
+    };
     parser.conditional()?;
     if !parser.rest.is_empty() {
         return Err(parser.expected("an operator or the end"));
@@ -95,7 +107,10 @@ impl<'a> Parser<'a> {
             self.nested(Self::conditional)?;
             return self.close();
         }
-        if self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        if self
+            .rest
+            .starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        {
             return self.number();
         }
         match self.word() {
@@ -115,7 +130,11 @@ impl<'a> Parser<'a> {
             !(c.is_ascii_alphanumeric() || c == '.' || exponent_sign)
         });
         let digits = &self.rest[..end.unwrap_or(self.rest.len())];
-        let Some(number) = digits.parse().ok().filter(|number: &f64| number.is_finite()) else {
+        let Some(number) = digits
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+        else {
             return Err(self.error("this is not a number (write a product as `2*ef`)".to_owned()));
         };
         self.take(digits);
@@ -165,9 +184,11 @@ impl<'a> Parser<'a> {
             .chain(self.features.iter().copied())
             .chain(FUNCTIONS.iter().map(|(name, _)| *name))
             .chain(catalogue::ENTRIES.iter().flat_map(catalogue::Entry::names));
-        let distance = |other: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
-        let nearest =
-            known.min_by_key(|other| distance(other)).filter(|other| distance(other) <= name.len().div_ceil(3));
+        let distance =
+            |other: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = known
+            .min_by_key(|other| distance(other))
+            .filter(|other| distance(other) <= name.len().div_ceil(3));
         self.error(match nearest {
             Some(nearest) => format!("unknown name `{name}` (did you mean `{nearest}`?)"),
             None => format!("unknown name `{name}` (`faultloc lab formulas` lists the names)"),
@@ -186,23 +207,34 @@ impl<'a> Parser<'a> {
 
     fn push(&mut self, node: Node) -> Step {
         if self.nodes.len() == MAX_NODES {
-            return Err(self.error(format!("the size passes the limit of {MAX_NODES} numbers, names and operators")));
+            return Err(self.error(format!(
+                "the size passes the limit of {MAX_NODES} numbers, names and operators"
+            )));
         }
         self.nodes.push(node);
         Ok(())
     }
 
     fn close(&mut self) -> Step {
-        if self.take(")") { Ok(()) } else { Err(self.expected("`)`")) }
+        if self.take(")") {
+            Ok(())
+        } else {
+            Err(self.expected("`)`"))
+        }
     }
 
     fn word(&self) -> &'a str {
-        let end = self.rest.find(|c: char| !(c.is_alphanumeric() || c == '_' || c == '.'));
+        let end = self
+            .rest
+            .find(|c: char| !(c.is_alphanumeric() || c == '_' || c == '.'));
         &self.rest[..end.unwrap_or(self.rest.len())]
     }
 
     fn take(&mut self, token: &str) -> bool {
-        self.rest.strip_prefix(token).inspect(|rest| self.rest = rest.trim_start()).is_some()
+        self.rest
+            .strip_prefix(token)
+            .inspect(|rest| self.rest = rest.trim_start())
+            .is_some()
     }
 
     fn take_word(&mut self, word: &str) -> bool {
@@ -210,7 +242,10 @@ impl<'a> Parser<'a> {
     }
 
     fn take_operator(&mut self, operators: &[Binary]) -> Option<Node> {
-        operators.iter().find(|operator| self.take(operator.name())).map(|&operator| Node::Binary(operator))
+        operators
+            .iter()
+            .find(|operator| self.take(operator.name()))
+            .map(|&operator| Node::Binary(operator))
     }
 
     fn expected(&self, what: &str) -> Error {
@@ -219,10 +254,18 @@ impl<'a> Parser<'a> {
 
     fn error(&self, problem: String) -> Error {
         const CONTEXT: usize = 40;
-        let before = self.text[..self.text.len() - self.rest.len()].chars().count();
+        let before = self.text[..self.text.len() - self.rest.len()]
+            .chars()
+            .count();
         let shown = before.min(CONTEXT);
         let around = self.text.chars().skip(before - shown).take(shown + CONTEXT);
-        let around: String = around.map(|c| if c.is_control() { ' ' } else { c }).collect();
-        Error { problem, column: before + 1, excerpt: format!("  {around}\n  {}^", " ".repeat(shown)) }
+        let around: String = around
+            .map(|c| if c.is_control() { ' ' } else { c })
+            .collect();
+        Error {
+            problem,
+            column: before + 1,
+            excerpt: format!("  {around}\n  {}^", " ".repeat(shown)),
+        }
     }
 }

@@ -34,22 +34,40 @@ fn piece(node: Node, operands: &[Piece], features: &[&str]) -> Piece {
         (text, _) => text.clone(),
     };
     match node {
-        Node::Number(number) => (number.to_string(), if number.is_sign_negative() { Sign } else { Atom }),
+        Node::Number(number) => (
+            number.to_string(),
+            if number.is_sign_negative() {
+                Sign
+            } else {
+                Atom
+            },
+        ),
         Node::Count(count) => (count.name().to_owned(), Atom),
         Node::Feature(position) => (features[position].to_owned(), Atom),
         Node::Unary(Unary::Negate) => (format!("-{}", at(0, Atom)), Sign),
         Node::Unary(function) => (format!("{}({})", function.name(), operands[0].0), Atom),
-        Node::Conditional => {
-            (format!("{} if {} else {}", at(0, Comparison), at(1, Comparison), operands[2].0), Conditional)
-        }
+        Node::Conditional => (
+            format!(
+                "{} if {} else {}",
+                at(0, Comparison),
+                at(1, Comparison),
+                operands[2].0
+            ),
+            Conditional,
+        ),
         // Floating-point arithmetic is not associative, so a right operand keeps its brackets.
         Node::Binary(operator) => match (operator, operator.name()) {
-            (Binary::Add | Binary::Subtract, sign) => (format!("{} {sign} {}", at(0, Sum), at(1, Product)), Sum),
-            (Binary::Multiply | Binary::Divide, sign) => (format!("{}{sign}{}", at(0, Product), at(1, Sign)), Product),
-            (Binary::Power, _) => (format!("{}^{}", at(0, Atom), at(1, Atom)), Sign),
-            (Binary::ProtectedDivide | Binary::Min | Binary::Max, name) => {
-                (format!("{name}({}, {})", operands[0].0, operands[1].0), Atom)
+            (Binary::Add | Binary::Subtract, sign) => {
+                (format!("{} {sign} {}", at(0, Sum), at(1, Product)), Sum)
             }
+            (Binary::Multiply | Binary::Divide, sign) => {
+                (format!("{}{sign}{}", at(0, Product), at(1, Sign)), Product)
+            }
+            (Binary::Power, _) => (format!("{}^{}", at(0, Atom), at(1, Atom)), Sign),
+            (Binary::ProtectedDivide | Binary::Min | Binary::Max, name) => (
+                format!("{name}({}, {})", operands[0].0, operands[1].0),
+                Atom,
+            ),
             (_, sign) => (format!("{} {sign} {}", at(0, Sum), at(1, Sum)), Comparison),
         },
     }

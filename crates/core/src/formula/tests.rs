@@ -5,7 +5,9 @@ use super::tree::{Binary, Count, Unary};
 use super::*;
 
 fn score(text: &str, [ef, ep, nf, np]: [u32; 4]) -> f64 {
-    Formula::parse(text, &[]).unwrap().score(Counts { ef, ep, nf, np }, &[])
+    Formula::parse(text, &[])
+        .unwrap()
+        .score(Counts { ef, ep, nf, np }, &[])
 }
 
 fn problem(text: &str) -> (String, usize) {
@@ -38,11 +40,22 @@ fn named_formulas_give_the_values_worked_out_by_hand() {
 fn every_name_finds_its_own_entry_whatever_its_case_and_dashes() {
     for entry in catalogue::ENTRIES {
         for name in entry.names() {
-            assert_eq!(Formula::parse(&name.to_uppercase(), &[]).unwrap().to_string(), entry.name);
+            assert_eq!(
+                Formula::parse(&name.to_uppercase(), &[])
+                    .unwrap()
+                    .to_string(),
+                entry.name
+            );
         }
     }
-    assert_eq!(Formula::parse("sorensen-dice", &[]).unwrap().to_string(), "SorensenDice");
-    assert_eq!(Formula::parse("russell_rao", &[]).unwrap().to_string(), "RussellRao");
+    assert_eq!(
+        Formula::parse("sorensen-dice", &[]).unwrap().to_string(),
+        "SorensenDice"
+    );
+    assert_eq!(
+        Formula::parse("russell_rao", &[]).unwrap().to_string(),
+        "RussellRao"
+    );
     assert_eq!(score("-wong1", [3, 0, 0, 0]), -3.0);
 }
 
@@ -82,13 +95,24 @@ fn an_expression_mixes_named_formulas_and_features() {
 
 #[test]
 fn errors_point_at_the_column_and_suggest_a_name() {
-    assert_eq!(problem("ef * tarce"), ("unknown name `tarce` (did you mean `trace`?)".to_owned(), 6));
-    assert_eq!(problem("ochai").0, "unknown name `ochai` (did you mean `Ochiai`?)");
+    assert_eq!(
+        problem("ef * tarce"),
+        ("unknown name `tarce` (did you mean `trace`?)".to_owned(), 6)
+    );
+    assert_eq!(
+        problem("ochai").0,
+        "unknown name `ochai` (did you mean `Ochiai`?)"
+    );
     assert_eq!(problem("(ef + 1"), ("expected `)`".to_owned(), 8));
     assert_eq!(problem("pdiv(1, 2, 3)"), ("expected `)`".to_owned(), 10));
     assert_eq!(problem("ef ep").1, 4);
     assert_eq!(problem("").1, 1);
-    assert!(Formula::parse("ef + * 2", &[]).unwrap_err().to_string().ends_with("\n  ef + * 2\n       ^"));
+    assert!(
+        Formula::parse("ef + * 2", &[])
+            .unwrap_err()
+            .to_string()
+            .ends_with("\n  ef + * 2\n       ^")
+    );
 }
 
 #[test]
@@ -104,7 +128,10 @@ fn size_and_depth_are_limited() {
 #[test]
 fn mathematically_equal_scores_tie() {
     for k in 1..200 {
-        assert_eq!(score("ochiai", [1, 2, 5, 9]), score("ochiai", [k, 2 * k, 5 * k, 9]));
+        assert_eq!(
+            score("ochiai", [1, 2, 5, 9]),
+            score("ochiai", [k, 2 * k, 5 * k, 9])
+        );
     }
     assert_eq!(score("0.1 + 0.2 - 0.3", [0; 4]), 0.0);
     assert!(round(1e-13) > round(0.9e-13));
@@ -117,17 +144,37 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
         prop::sample::select(&Count::ALL).prop_map(Node::Count),
         Just(Node::Feature(0)),
     ];
-    leaf.prop_map(|node| vec![node]).prop_recursive(5, 40, 3, |inner| {
-        let unary = &[Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::ProtectedSqrt, Unary::Log];
-        let binary = &[Add, Subtract, Multiply, Divide, ProtectedDivide, Power, Min, Max, Less, AtLeast, Unequal];
-        let operator = prop_oneof![
-            2 => prop::sample::select(unary).prop_map(Node::Unary),
-            6 => prop::sample::select(binary).prop_map(Node::Binary),
-            1 => Just(Node::Conditional),
-        ];
-        (prop::collection::vec(inner, 3), operator)
-            .prop_map(|(operands, operator)| [operands[..operator.arity()].concat(), vec![operator]].concat())
-    })
+    leaf.prop_map(|node| vec![node])
+        .prop_recursive(5, 40, 3, |inner| {
+            let unary = &[
+                Unary::Negate,
+                Unary::Abs,
+                Unary::Sqrt,
+                Unary::ProtectedSqrt,
+                Unary::Log,
+            ];
+            let binary = &[
+                Add,
+                Subtract,
+                Multiply,
+                Divide,
+                ProtectedDivide,
+                Power,
+                Min,
+                Max,
+                Less,
+                AtLeast,
+                Unequal,
+            ];
+            let operator = prop_oneof![
+                2 => prop::sample::select(unary).prop_map(Node::Unary),
+                6 => prop::sample::select(binary).prop_map(Node::Binary),
+                1 => Just(Node::Conditional),
+            ];
+            (prop::collection::vec(inner, 3), operator).prop_map(|(operands, operator)| {
+                [operands[..operator.arity()].concat(), vec![operator]].concat()
+            })
+        })
 }
 
 proptest! {

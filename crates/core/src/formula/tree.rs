@@ -68,7 +68,10 @@ impl Tree {
     pub fn new(nodes: Vec<Node>) -> Self {
         let (mut held, mut height) = (0_usize, 0);
         for node in &nodes {
-            held = held.checked_sub(node.arity()).expect("an operator follows its operands") + 1;
+            held = held
+                .checked_sub(node.arity())
+                .expect("an operator follows its operands")
+                + 1;
             height = height.max(held);
         }
         assert_eq!(held, 1, "the nodes are one expression");
@@ -107,7 +110,13 @@ impl Tree {
                 Node::Feature(position) => features[position],
                 Node::Unary(operator) => operator.apply(stack[held]),
                 Node::Binary(operator) => operator.apply(stack[held], stack[held + 1]),
-                Node::Conditional => stack[if stack[held + 1] == 0.0 { held + 2 } else { held }],
+                Node::Conditional => {
+                    stack[if stack[held + 1] == 0.0 {
+                        held + 2
+                    } else {
+                        held
+                    }]
+                }
             };
             held += 1;
         }
@@ -127,7 +136,14 @@ impl Node {
 }
 
 impl Count {
-    pub const ALL: [Self; 6] = [Self::Ef, Self::Ep, Self::Nf, Self::Np, Self::Failing, Self::Passing];
+    pub const ALL: [Self; 6] = [
+        Self::Ef,
+        Self::Ep,
+        Self::Nf,
+        Self::Np,
+        Self::Failing,
+        Self::Passing,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -18,11 +18,19 @@ impl Run {
         })?;
         let mut previous = (0, 0);
         all("elements", &program.elements, |it| {
-            let in_order = std::mem::replace(&mut previous, (it.file, it.line)) <= (it.file, it.line);
-            in_order && is_file(it.file) && it.function.is_none_or(is_function) && it.line <= it.end_line
+            let in_order =
+                std::mem::replace(&mut previous, (it.file, it.line)) <= (it.file, it.line);
+            in_order
+                && is_file(it.file)
+                && it.function.is_none_or(is_function)
+                && it.line <= it.end_line
         })?;
-        all("tests", &self.tests, |it| it.covered.max().iter().all(is_element))?;
-        all("generated tests", evidence.generated.as_slice(), |it| it.selected <= self.tests.len())?;
+        all("tests", &self.tests, |it| {
+            it.covered.max().iter().all(is_element)
+        })?;
+        all("generated tests", evidence.generated.as_slice(), |it| {
+            it.selected <= self.tests.len()
+        })?;
         all("watched tests", &evidence.watched, is_test)?;
         all("executions", &evidence.executions, |it| {
             let is_sound = |moment: &Moment| match moment {
@@ -38,13 +46,22 @@ impl Run {
         all("profiles", &evidence.profiles, |it| {
             is_element(&it.observed.element) && it.failing.iter().all(|(test, _)| is_test(test))
         })?;
-        all("flips", &evidence.flips, |it| is_element(&it.condition.element) && is_test(&it.test))?;
+        all("flips", &evidence.flips, |it| {
+            is_element(&it.condition.element) && is_test(&it.test)
+        })?;
         let is_mutant = |it: &Mutant| {
-            let text = program.files.get(it.edit.file as usize).and_then(|file| file.text.as_deref());
-            is_element(&it.element) && text.is_some_and(|text| text.get(it.edit.range.clone()).is_some())
+            let text = program
+                .files
+                .get(it.edit.file as usize)
+                .and_then(|file| file.text.as_deref());
+            is_element(&it.element)
+                && text.is_some_and(|text| text.get(it.edit.range.clone()).is_some())
         };
         all("plan", evidence.plan.as_slice(), |it| {
-            it.mutants.iter().all(is_mutant) && it.shard.is_none_or(|shard| (1..=shard.of).contains(&shard.number))
+            it.mutants.iter().all(is_mutant)
+                && it
+                    .shard
+                    .is_none_or(|shard| (1..=shard.of).contains(&shard.number))
         })?;
         all("mutants", &evidence.mutants, |it| {
             is_mutant(&it.mutant) && it.effects.iter().all(|(test, _)| is_test(test))

@@ -11,7 +11,10 @@ impl<'a> PathMatcher<'a> {
     pub fn new(paths: impl IntoIterator<Item = &'a str>) -> Self {
         let mut by_name = FxHashMap::<_, Vec<_>>::default();
         for (position, path) in paths.into_iter().enumerate() {
-            by_name.entry(backwards(path).next().unwrap_or_default()).or_default().push((position, path));
+            by_name
+                .entry(backwards(path).next().unwrap_or_default())
+                .or_default()
+                .push((position, path));
         }
         Self { by_name }
     }
@@ -30,16 +33,27 @@ impl<'a> PathMatcher<'a> {
     pub fn candidates(&self, foreign: &str) -> Vec<usize> {
         let parts: Vec<&str> = backwards(foreign).collect();
         let fit = |path: &str| {
-            let shared = backwards(path).zip(&parts).take_while(|(own, other)| own == *other).count();
+            let shared = backwards(path)
+                .zip(&parts)
+                .take_while(|(own, other)| own == *other)
+                .count();
             let is_whole = shared == backwards(path).count();
             (shared > 1 || is_whole || shared == parts.len()).then_some((shared, is_whole))
         };
-        let named = parts.first().and_then(|name| self.by_name.get(name)).map_or(&[][..], Vec::as_slice);
+        let named = parts
+            .first()
+            .and_then(|name| self.by_name.get(name))
+            .map_or(&[][..], Vec::as_slice);
         let best = named.iter().filter_map(|(_, path)| fit(path)).max();
-        named.iter().filter(|(_, path)| best.is_some() && fit(path) == best).map(|(position, _)| *position).collect()
+        named
+            .iter()
+            .filter(|(_, path)| best.is_some() && fit(path) == best)
+            .map(|(position, _)| *position)
+            .collect()
     }
 }
 
 fn backwards(path: &str) -> impl Iterator<Item = &str> {
-    path.rsplit(['/', '\\']).filter(|part| !matches!(*part, "" | "." | ".."))
+    path.rsplit(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "." | ".."))
 }

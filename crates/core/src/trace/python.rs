@@ -10,9 +10,18 @@ pub(super) fn frame(line: &str) -> Option<(Style, Frame)> {
 fn standard(line: &str) -> Option<(Style, Frame)> {
     let (file, rest) = line.split_once("File \"")?.1.split_once('"')?;
     let (number, rest) = number(rest.trim_start_matches([',', ' ']).strip_prefix("line ")?)?;
-    let style = if rest.starts_with(" in ") { Style::Faulthandler } else { Style::Traceback };
-    let function = rest.split_once(" in ").and_then(|(_, name)| name.split_whitespace().next());
-    Some((style, super::frame(file, number, function.unwrap_or_default())))
+    let style = if rest.starts_with(" in ") {
+        Style::Faulthandler
+    } else {
+        Style::Traceback
+    };
+    let function = rest
+        .split_once(" in ")
+        .and_then(|(_, name)| name.split_whitespace().next());
+    Some((
+        style,
+        super::frame(file, number, function.unwrap_or_default()),
+    ))
 }
 
 /// `File ~/x.py:3, in f(a)`, or the older `~/x.py in f(a)`, whose line an arrow marks later. Django's error page
@@ -27,11 +36,14 @@ fn ipython(line: &str) -> Option<Frame> {
             _ if call.is_empty() => return None,
             _ => (place, 0),
         };
-        return file.contains(".py").then(|| super::frame(file, number, function));
+        return file
+            .contains(".py")
+            .then(|| super::frame(file, number, function));
     }
     let is_path = place.ends_with(".py") && place.contains(['/', '\\']);
     let is_call = function == "<module>" || call.ends_with(')') && !function.contains(' ');
-    ((is_path || place.starts_with("<ipython-input")) && is_call).then(|| super::frame(place, 0, function))
+    ((is_path || place.starts_with("<ipython-input")) && is_call)
+        .then(|| super::frame(place, 0, function))
 }
 
 /// `x.py:3: in f`, or `x.py:3:` under the source of `shown`. The last frame of a long trace names the error.
@@ -46,17 +58,29 @@ pub(super) fn pytest_frame<'a>(line: &'a str, shown: &str) -> Option<(Frame, Opt
         return Some((super::frame(file, number, function), None));
     }
     let kind = rest.split(':').next()?;
-    let is_error = is_name(kind) && kind.contains(char::is_uppercase) || rest.starts_with("assert ");
-    (rest.is_empty() || is_error).then(|| (super::frame(file, number, shown), is_error.then_some(rest)))
+    let is_error =
+        is_name(kind) && kind.contains(char::is_uppercase) || rest.starts_with("assert ");
+    (rest.is_empty() || is_error)
+        .then(|| (super::frame(file, number, shown), is_error.then_some(rest)))
 }
 
 /// `---> 12 code`
 pub(super) fn marked_line(line: &str) -> Option<u32> {
-    Some(number(line.strip_prefix('-')?.trim_start_matches('-').strip_prefix("> ")?)?.0)
+    Some(
+        number(
+            line.strip_prefix('-')?
+                .trim_start_matches('-')
+                .strip_prefix("> ")?,
+        )?
+        .0,
+    )
 }
 
 pub(super) fn defined_name(line: &str) -> Option<&str> {
-    let (name, _) = line.trim_start_matches("async ").strip_prefix("def ")?.split_once('(')?;
+    let (name, _) = line
+        .trim_start_matches("async ")
+        .strip_prefix("def ")?
+        .split_once('(')?;
     Some(name)
 }
 

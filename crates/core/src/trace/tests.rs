@@ -8,7 +8,13 @@ fn read(text: &str) -> Vec<String> {
     let show = |frame: &Frame| format!(" {}@{}:{}", frame.function, frame.file, frame.line);
     parse(text)
         .iter()
-        .map(|it| format!("{} <-{}", it.message, it.frames.iter().map(show).collect::<String>()))
+        .map(|it| {
+            format!(
+                "{} <-{}",
+                it.message,
+                it.frames.iter().map(show).collect::<String>()
+            )
+        })
         .collect()
 }
 
@@ -31,13 +37,19 @@ SyntaxError: invalid syntax
 fn chained_python_errors_are_a_trace_each() {
     assert_eq!(
         read(PYTHON),
-        [r"KeyError: 'x' <- run@C:\lib\a.py:3 <module>@/app/main.py:9", "SyntaxError: invalid syntax <- @b.py:1"]
+        [
+            r"KeyError: 'x' <- run@C:\lib\a.py:3 <module>@/app/main.py:9",
+            "SyntaxError: invalid syntax <- @b.py:1"
+        ]
     );
 }
 
 #[test]
 fn quoting_colour_and_line_ends_change_nothing() {
-    let dressed: String = PYTHON.lines().map(|line| format!("> \x1b[31m{line}\x1b[0m\r\n")).collect();
+    let dressed: String = PYTHON
+        .lines()
+        .map(|line| format!("> \x1b[31m{line}\x1b[0m\r\n"))
+        .collect();
     assert_eq!(parse(&dressed), parse(PYTHON));
 }
 
@@ -45,7 +57,10 @@ fn quoting_colour_and_line_ends_change_nothing() {
 fn faulthandler_gives_the_innermost_frame_first() {
     let text = "Fatal Python error: Segmentation fault\n\nCurrent thread 0x7f (most recent call first):\n  \
                 File \"a.py\", line 3 in f\n  File \"b.py\", line 8 in g\n";
-    assert_eq!(read(text), ["Fatal Python error: Segmentation fault <- f@a.py:3 g@b.py:8"]);
+    assert_eq!(
+        read(text),
+        ["Fatal Python error: Segmentation fault <- f@a.py:3 g@b.py:8"]
+    );
 }
 
 #[test]
@@ -68,7 +83,10 @@ fn pytest_is_read_in_its_long_short_and_line_styles() {
 fn ipython_is_read_in_its_old_and_new_styles() {
     let text = "TypeError     Traceback (most recent call last)\n~/lib/a.py in f(x, y)\n     11 a = 1\n---> 12 g()\n\n\
                 File ~/lib/b.py:30, in Box.g(self)\n---> 30 h()\n\nTypeError: no\n";
-    assert_eq!(read(text), ["TypeError: no <- Box.g@~/lib/b.py:30 f@~/lib/a.py:12"]);
+    assert_eq!(
+        read(text),
+        ["TypeError: no <- Box.g@~/lib/b.py:30 f@~/lib/a.py:12"]
+    );
 }
 
 #[test]
@@ -91,14 +109,23 @@ fn a_panic_has_its_place_once_with_or_without_a_backtrace() {
     let text = "thread 'a' (7) panicked at src/lib.rs:3:5:\nboom\nstack backtrace:\n   0: rust_begin_unwind\n   \
                 1: shop::add\n      at ./src/lib.rs:3:5\n   2:  0x55d0 - shop::main::h0123456789abcdef\n   \
                 at ./src/main.rs:8:1\nthread 'b' panicked at 'old', src/b.rs:4:1\n";
-    assert_eq!(read(text), ["boom <- shop::add@./src/lib.rs:3 shop::main@./src/main.rs:8", "old <- @src/b.rs:4"]);
+    assert_eq!(
+        read(text),
+        [
+            "boom <- shop::add@./src/lib.rs:3 shop::main@./src/main.rs:8",
+            "old <- @src/b.rs:4"
+        ]
+    );
 }
 
 #[test]
 fn node_frames_may_be_anonymous_or_urls() {
     let text = "TypeError: no\n    at Cart.add [as put] (/my app/cart.js:3:9)\n    at Array.map (<anonymous>)\n    \
                 at async file:///app/main.mjs:7:1 {\n";
-    assert_eq!(read(text), ["TypeError: no <- Cart.add@/my app/cart.js:3 @/app/main.mjs:7"]);
+    assert_eq!(
+        read(text),
+        ["TypeError: no <- Cart.add@/my app/cart.js:3 @/app/main.mjs:7"]
+    );
 }
 
 #[test]
@@ -107,7 +134,9 @@ fn go_functions_lose_their_package() {
                 example.com/shop.(*Cart).Add(0xc0, {0x1, 0x2})\n\t/src/shop/cart.go:12 +0x1d\nmain.main()\n\t/src/main.go:5\n";
     assert_eq!(
         read(text),
-        ["panic: runtime error: index out of range <- Cart.Add@/src/shop/cart.go:12 main@/src/main.go:5"]
+        [
+            "panic: runtime error: index out of range <- Cart.Add@/src/shop/cart.go:12 main@/src/main.go:5"
+        ]
     );
 }
 
@@ -118,7 +147,9 @@ fn gdb_frames_may_be_wrapped() {
                 #3  0x57 in start () from /lib/libc.so.6\n";
     assert_eq!(
         read(text),
-        ["Program received signal SIGSEGV, Segmentation fault. <- add@cart.c:3 Shop::buy@shop.cc:9 main@main.c:4"]
+        [
+            "Program received signal SIGSEGV, Segmentation fault. <- add@cart.c:3 Shop::buy@shop.cc:9 main@main.c:4"
+        ]
     );
 }
 
@@ -140,14 +171,21 @@ fn each_stack_of_a_sanitizer_is_a_trace() {
 #[test]
 fn prose_holds_no_trace() {
     assert_eq!(
-        read("Look\nat 10:30\nat a.py in the morning\n#1 on my list: x\nx.py:3: error: bad\nValueError"),
+        read(
+            "Look\nat 10:30\nat a.py in the morning\n#1 on my list: x\nx.py:3: error: bad\nValueError"
+        ),
         [""; 0]
     );
 }
 
 #[test]
 fn the_longest_suffix_finds_the_file() {
-    let matcher = PathMatcher::new(["src/shop/utils.py", "src/bank/utils.py", "main.py", "tools/main.py"]);
+    let matcher = PathMatcher::new([
+        "src/shop/utils.py",
+        "src/bank/utils.py",
+        "main.py",
+        "tools/main.py",
+    ]);
     assert_eq!(matcher.find(r"C:\env\site-packages\shop\utils.py"), Some(0));
     assert_eq!(matcher.find("/home/me/main.py"), Some(2));
     assert_eq!(matcher.find("./tools/main.py"), Some(3));

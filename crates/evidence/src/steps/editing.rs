@@ -17,12 +17,19 @@ const EDITED_TESTS: usize = 100;
 impl Steps<'_> {
     /// A worker with an edit in force can give no control, so the tests get theirs now.
     pub fn control_edits(&self, trials: Trials, left: &[usize]) -> Result<()> {
-        let elements: BTreeSet<_> = left.iter().map(|&mutant| self.plan.mutants[mutant].element).collect();
+        let elements: BTreeSet<_> = left
+            .iter()
+            .map(|&mutant| self.plan.mutants[mutant].element)
+            .collect();
         let tests = [&self.run.failing(), self.audience.passing].concat();
         for element in elements {
             let covering = self.audience.covering(&tests, element);
             let is_whole = self.request.every_mutant || self.request.shard.is_some();
-            trials.sound(&covering[..covering.len().min(if is_whole { usize::MAX } else { EDITED_TESTS })])?;
+            trials.sound(
+                &covering[..covering
+                    .len()
+                    .min(if is_whole { usize::MAX } else { EDITED_TESTS })],
+            )?;
         }
         trials.controls.close(self.audience.tests.len());
         Ok(())
@@ -38,24 +45,50 @@ impl Steps<'_> {
         left: Vec<usize>,
     ) -> Result<()> {
         let whole = self.request.every_mutant;
-        for (done, mutant) in left.iter().map(|&mutant| &self.plan.mutants[mutant]).enumerate() {
+        for (done, mutant) in left
+            .iter()
+            .map(|&mutant| &self.plan.mutants[mutant])
+            .enumerate()
+        {
             if budget.share_spent() >= EDITED_SHARE || budget.is_out_of_time() {
                 if whole {
                     self.warn_of_left_out(left.len() - done);
                 }
                 break;
             }
-            (self.request.progress)(format!("Trying mutants, one build each: {}", self.run.evidence.mutants.len()));
+            (self.request.progress)(format!(
+                "Trying mutants, one build each: {}",
+                self.run.evidence.mutants.len()
+            ));
             budget.spend(BUILD);
-            let covering: Vec<&Test> =
-                self.audience.tests.iter().filter(|test| test.covered.contains(mutant.element)).collect();
-            let plan = Plan { edits: vec![mutant.edit.clone()], isolation: self.plan.isolation, ..Plan::default() };
-            let tried = runner.prepare(program, &plan, &covering).and_then(|worker| {
-                let trials = Trials { worker: &*worker, tests: self.audience.tests, controls, budget };
-                try_fully(&self.audience, trials, mutant, Switch::None, whole)
-            });
+            let covering: Vec<&Test> = self
+                .audience
+                .tests
+                .iter()
+                .filter(|test| test.covered.contains(mutant.element))
+                .collect();
+            let plan = Plan {
+                edits: vec![mutant.edit.clone()],
+                isolation: self.plan.isolation,
+                ..Plan::default()
+            };
+            let tried = runner
+                .prepare(program, &plan, &covering)
+                .and_then(|worker| {
+                    let trials = Trials {
+                        worker: &*worker,
+                        tests: self.audience.tests,
+                        controls,
+                        budget,
+                    };
+                    try_fully(&self.audience, trials, mutant, Switch::None, whole)
+                });
             match tried {
-                Ok(tried) => self.run.evidence.mutants.extend((!tried.effects.is_empty()).then_some(tried)),
+                Ok(tried) => self
+                    .run
+                    .evidence
+                    .mutants
+                    .extend((!tried.effects.is_empty()).then_some(tried)),
                 // A mutant that doesn't build is no evidence.
                 Err(Error::CannotRun(_) | Error::Rejected(..)) => {}
                 Err(error) => return Err(error),

@@ -24,23 +24,38 @@ impl Steps<'_> {
         }
         (self.request.progress)("Following the failing tests".to_owned());
         let sampled = kinds.contains(&Kind::Values) || kinds.contains(&Kind::Conditions);
-        let passing = if sampled { self.tests_to_watch() } else { Vec::new() };
+        let passing = if sampled {
+            self.tests_to_watch()
+        } else {
+            Vec::new()
+        };
         let failing = self.audience.failing.concat();
         let traces = failing.chunks(1).map(|test| (test, Watch::Trace));
-        let parts: Vec<_> = traces.chain(passing.chunks(BATCH).map(|tests| (tests, Watch::Samples))).collect();
+        let parts: Vec<_> = traces
+            .chain(passing.chunks(BATCH).map(|tests| (tests, Watch::Samples)))
+            .collect();
         let mut observer = Observer::new(trials.worker.sites(), &mut self.run.evidence);
         let mut flips = Vec::new();
         for round in parts.chunks(2 * self.jobs) {
-            for outcomes in map_in_order(round, self.jobs, |(tests, watch)| trials.observe(tests, *watch)) {
+            for outcomes in map_in_order(round, self.jobs, |(tests, watch)| {
+                trials.observe(tests, *watch)
+            }) {
                 // Where watching changed the verdict, what it saw is not the test's doing.
-                for (test, outcome) in outcomes?.into_iter().filter(|(test, outcome)| trials.agrees(*test, outcome)) {
+                for (test, outcome) in outcomes?
+                    .into_iter()
+                    .filter(|(test, outcome)| trials.agrees(*test, outcome))
+                {
                     if outcome.verdict.passes() {
                         observer.passing(test, &outcome.events);
                     } else if !outcome.events.is_empty() {
                         trials.note_steps(test, outcome.steps);
                         let last_check = observer.failing(test, &outcome.events);
                         if kinds.contains(&Kind::Switching)
-                            && self.audience.failing.iter().any(|group| group.first() == Some(&test))
+                            && self
+                                .audience
+                                .failing
+                                .iter()
+                                .any(|group| group.first() == Some(&test))
                         {
                             flips.extend(switching::flips(trials, test, last_check, self.jobs)?);
                         }
@@ -58,10 +73,21 @@ impl Steps<'_> {
             chosen.extend(self.audience.passing);
         }
         let program = &self.run.program;
-        for (function, line) in self.ranking().all.functions(program).into_iter().take(LEADING_FUNCTIONS) {
-            let head = program.elements_at(program.function(function).file, program.function(function).line);
-            let mut tests =
-                self.audience.covering(self.audience.passing, head.first().copied().unwrap_or(line.element));
+        for (function, line) in self
+            .ranking()
+            .all
+            .functions(program)
+            .into_iter()
+            .take(LEADING_FUNCTIONS)
+        {
+            let head = program.elements_at(
+                program.function(function).file,
+                program.function(function).line,
+            );
+            let mut tests = self.audience.covering(
+                self.audience.passing,
+                head.first().copied().unwrap_or(line.element),
+            );
             spread(&mut tests, WATCHED_TESTS / 2, WATCHED_TESTS);
             chosen.extend(tests.into_iter().take(WATCHED_TESTS));
         }

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use landlock::{
-    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 
 pub fn check(writable: &[PathBuf]) -> Result<(), String> {
-    ruleset(writable).map(drop).map_err(|_| "this kernel lacks Landlock with network rules (Linux 6.7)".to_owned())
+    ruleset(writable)
+        .map(drop)
+        .map_err(|_| "this kernel lacks Landlock with network rules (Linux 6.7)".to_owned())
 }
 
 pub fn start(
@@ -19,10 +21,17 @@ pub fn start(
     spawn: impl FnOnce(Command) -> io::Result<Child> + Send,
 ) -> io::Result<Child> {
     let confined = || {
-        ruleset(writable).and_then(RulesetCreated::restrict_self).map_err(io::Error::other)?;
+        ruleset(writable)
+            .and_then(RulesetCreated::restrict_self)
+            .map_err(io::Error::other)?;
         spawn(command)
     };
-    std::thread::scope(|scope| scope.spawn(confined).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    std::thread::scope(|scope| {
+        scope
+            .spawn(confined)
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn ruleset(writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {

@@ -54,20 +54,36 @@ enum Choice {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
-    let (judge, validator) =
-        (Judge::script(&arguments.test)?, arguments.validate.as_deref().map(Judge::script).transpose()?);
-    if validator.as_ref().is_some_and(|validator| which::which(&validator.program).is_err()) {
-        return Err(
-            Status::Usage.because("--validate names no script that can be run; check its name and `chmod +x` it")
-        );
+    let (judge, validator) = (
+        Judge::script(&arguments.test)?,
+        arguments
+            .validate
+            .as_deref()
+            .map(Judge::script)
+            .transpose()?,
+    );
+    if validator
+        .as_ref()
+        .is_some_and(|validator| which::which(&validator.program).is_err())
+    {
+        return Err(Status::Usage.because(
+            "--validate names no script that can be run; check its name and `chmod +x` it",
+        ));
     }
-    let subject = Subject::read(&arguments.files, arguments.options.to.as_deref(), &judge.program)?;
+    let subject = Subject::read(
+        &arguments.files,
+        arguments.options.to.as_deref(),
+        &judge.program,
+    )?;
     let original = subject.original.clone();
-    anyhow::ensure!(original.text().len() <= MAX_PARSED_BYTES, "the program is larger than the limit of 8 MiB");
+    anyhow::ensure!(
+        original.text().len() <= MAX_PARSED_BYTES,
+        "the program is larger than the limit of 8 MiB"
+    );
     if census(&original) == (0, 0) {
-        return Err(
-            Status::Usage.because("no file is a program in a language that faultloc parses; try `faultloc reduce`")
-        );
+        return Err(Status::Usage.because(
+            "no file is a program in a language that faultloc parses; try `faultloc reduce`",
+        ));
     }
     let minimizer = match arguments.algorithm {
         Choice::Chisel => Minimizer::Chisel,
@@ -75,28 +91,46 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         Choice::Probdd => Minimizer::ProbDd,
     };
     let mut session = Session::start(subject, judge, &arguments.options, common)?;
-    let debloater =
-        Debloater { minimizer, aggressive: arguments.aggressive, coverage: coverage::measure(&mut session)? };
+    let debloater = Debloater {
+        minimizer,
+        aggressive: arguments.aggressive,
+        coverage: coverage::measure(&mut session)?,
+    };
     let report = session.search(|search| debloater.run(search))?;
-    let (status, [before, after]) = (report.status("debloated"), [&original, &report.result].map(census));
+    let (status, [before, after]) = (
+        report.status("debloated"),
+        [&original, &report.result].map(census),
+    );
     let validator = validator.filter(|_| status != Status::Interrupted);
-    let validation = validator.map(|it| it.call(session.subject(), &report.result, VALIDATION_LIMIT)).transpose()?;
-    let validation =
-        validation.map(|call| (call.finished.status.success(), call.finished.stdout + &call.finished.stderr));
+    let validation = validator
+        .map(|it| it.call(session.subject(), &report.result, VALIDATION_LIMIT))
+        .transpose()?;
+    let validation = validation.map(|call| {
+        (
+            call.finished.status.success(),
+            call.finished.stdout + &call.finished.stderr,
+        )
+    });
     let diff = arguments.diff.then(|| diff(&original, &report.result));
 
     if common.format == Format::Json {
         let mut object = report.json(status);
         for (name, (functions, statements)) in [("before", before), ("after", after)] {
-            (object[name]["functions"], object[name]["statements"]) = (functions.into(), statements.into());
+            (object[name]["functions"], object[name]["statements"]) =
+                (functions.into(), statements.into());
         }
-        object["validation"] = json!(validation.map(|(passed, output)| json!({"passed": passed, "output": output})));
+        object["validation"] =
+            json!(validation.map(|(passed, output)| json!({"passed": passed, "output": output})));
         object["diff"] = json!(diff);
         terminal::emit_json(common, &object)?;
         return Ok(status);
     }
     let mut text = report.text(common.verbose);
-    _ = writeln!(text, "Functions: from {} to {}. Statements: from {} to {}.", before.0, after.0, before.1, after.1);
+    _ = writeln!(
+        text,
+        "Functions: from {} to {}. Statements: from {} to {}.",
+        before.0, after.0, before.1, after.1
+    );
     match validation {
         Some((true, _)) => text += "The result passes the validation.\n",
         Some((false, output)) => {
@@ -110,7 +144,10 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         }
         None => {}
     }
-    terminal::emit(common, &(text + &plain(&diff.unwrap_or_default().replace("\r\n", "\n"))))?;
+    terminal::emit(
+        common,
+        &(text + &plain(&diff.unwrap_or_default().replace("\r\n", "\n"))),
+    )?;
     Ok(status)
 }
 
@@ -122,5 +159,9 @@ fn diff(before: &Input, after: &Input) -> String {
             .header(&format!("a/{name}"), &format!("b/{name}"))
             .to_string()
     };
-    before.files().zip(after.files()).map(|(old, (_, new))| of_file(old, new)).collect()
+    before
+        .files()
+        .zip(after.files())
+        .map(|(old, (_, new))| of_file(old, new))
+        .collect()
 }

@@ -67,14 +67,19 @@ struct Mutant<'a> {
 }
 
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
-    let (ranker, run) = (arguments.by.ranker()?, store::open(arguments.run.as_deref())?);
+    let (ranker, run) = (
+        arguments.by.ranker()?,
+        store::open(arguments.run.as_deref())?,
+    );
     arguments.by.check(&ranker, &run)?;
     let elements = elements_at(&run.program, &arguments.place)?;
     let lines = Ranking::new(&run, &ranker).all.lines;
     // All the evidence is told, also what the ranker doesn't read.
     let table = Table::build(&Basis::new(&run), &run.failing(), &features::all());
-    let statements: Vec<Statement> =
-        elements.into_iter().map(|element| statement(&run, &table, &lines, element)).collect();
+    let statements: Vec<Statement> = elements
+        .into_iter()
+        .map(|element| statement(&run, &table, &lines, element))
+        .collect();
     let status = Status::Done("explained");
     if common.format == Format::Json {
         terminal::emit_json(
@@ -82,16 +87,22 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
             &serde_json::json!({"schema": SCHEMA, "status": status.name(), "complete": true, "lines": statements}),
         )?;
     } else {
-        terminal::emit(common, &text::render(&run, &table, &statements, common.top.map(usize::from)))?;
+        terminal::emit(
+            common,
+            &text::render(&run, &table, &statements, common.top.map(usize::from)),
+        )?;
     }
     Ok(status)
 }
 
 /// Takes a column too, as compilers and editors give one.
 fn place(text: &str) -> Result<(String, u32), String> {
-    let split = |text: &str| text.rsplit_once(':').and_then(|(file, line)| Some((file.to_owned(), line.parse().ok()?)));
-    let found =
-        split(text.trim().trim_end_matches(':')).ok_or("expected a file and a line, such as src/stats.py:41")?;
+    let split = |text: &str| {
+        text.rsplit_once(':')
+            .and_then(|(file, line)| Some((file.to_owned(), line.parse().ok()?)))
+    };
+    let found = split(text.trim().trim_end_matches(':'))
+        .ok_or("expected a file and a line, such as src/stats.py:41")?;
     Ok(split(&found.0).unwrap_or(found))
 }
 
@@ -111,20 +122,32 @@ fn elements_at(program: &Program, (path, line): &(String, u32)) -> anyhow::Resul
     };
     let elements = program.elements_at(file, *line);
     if elements.is_empty() {
-        let nearest = program.elements_of(file).min_by_key(|&id| program.element(id).line.abs_diff(*line));
+        let nearest = program
+            .elements_of(file)
+            .min_by_key(|&id| program.element(id).line.abs_diff(*line));
         return Err(match nearest {
             Some(id) => {
-                anyhow!("line {line} of {path} holds no ranked statement; the nearest is {}", program.place(id))
+                anyhow!(
+                    "line {line} of {path} holds no ranked statement; the nearest is {}",
+                    program.place(id)
+                )
             }
             None => {
-                anyhow!("{path} is test code or has no statements; `faultloc run --include {path}` ranks test code")
+                anyhow!(
+                    "{path} is test code or has no statements; `faultloc run --include {path}` ranks test code"
+                )
             }
         });
     }
     Ok(elements)
 }
 
-fn statement<'a>(run: &'a Run, table: &'a Table, lines: &[Line], element: ElementId) -> Statement<'a> {
+fn statement<'a>(
+    run: &'a Run,
+    table: &'a Table,
+    lines: &[Line],
+    element: ElementId,
+) -> Statement<'a> {
     let line = lines.iter().find(|line| line.element == element).copied();
     let tests = |is_wanted: fn(Verdict) -> bool| {
         run.tests
@@ -134,10 +157,20 @@ fn statement<'a>(run: &'a Run, table: &'a Table, lines: &[Line], element: Elemen
             .collect()
     };
     let mutant = |tried: &'a Tried| {
-        let (edit, effects) =
-            (&tried.mutant.edit, tried.effects.iter().map(|&(test, effect)| (run.test(test).id.as_str(), effect)));
+        let (edit, effects) = (
+            &tried.mutant.edit,
+            tried
+                .effects
+                .iter()
+                .map(|&(test, effect)| (run.test(test).id.as_str(), effect)),
+        );
         let diff = mutants::diff(run.program.file(edit.file).text.as_deref()?, edit)?;
-        Some(Mutant { tried, operator: tried.mutant.operator, diff, effects: effects.collect() })
+        Some(Mutant {
+            tried,
+            operator: tried.mutant.operator,
+            diff,
+            effects: effects.collect(),
+        })
     };
     Statement {
         element,
@@ -146,7 +179,10 @@ fn statement<'a>(run: &'a Run, table: &'a Table, lines: &[Line], element: Elemen
             Entry::Ranked(LineEntry::of(&run.program, table, &line))
         }),
         rank: line.map(|own| {
-            (lines.partition_point(|it| it.score > own.score) + 1, lines.partition_point(|it| it.score >= own.score))
+            (
+                lines.partition_point(|it| it.score > own.score) + 1,
+                lines.partition_point(|it| it.score >= own.score),
+            )
         }),
         failing: tests(Verdict::fails),
         passing: tests(Verdict::passes),

@@ -29,7 +29,12 @@ const WRITTEN: Status = Status::Done("written");
 
 pub fn completions(arguments: Completions, common: &Common) -> anyhow::Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "faultloc", &mut script);
+    clap_complete::generate(
+        arguments.shell,
+        &mut Cli::command(),
+        "faultloc",
+        &mut script,
+    );
     terminal::write(common, |out| out.write_all(&script)).map(|()| WRITTEN)
 }
 
@@ -37,8 +42,15 @@ pub fn manual(common: &Common) -> anyhow::Result<Status> {
     match &common.output {
         Some(folder) => std::fs::create_dir_all(folder)
             .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
-            .with_context(|| format!("cannot write the pages into the folder {}", folder.display()))?,
-        None => terminal::write(common, |out| clap_mangen::Man::new(Cli::command()).render(out))?,
+            .with_context(|| {
+                format!(
+                    "cannot write the pages into the folder {}",
+                    folder.display()
+                )
+            })?,
+        None => terminal::write(common, |out| {
+            clap_mangen::Man::new(Cli::command()).render(out)
+        })?,
     }
     Ok(WRITTEN)
 }

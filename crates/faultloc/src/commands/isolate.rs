@@ -38,9 +38,12 @@ pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> 
     let changes = inquiry::changes(&arguments.good, &project.invocation.root)?;
     let mut inquiry = Inquiry::start(project, &globs.selection()?, &arguments.testing, common)?;
     if interrupted().is_some() {
-        return Err(Status::Interrupted.because("Interrupted before there was anything to isolate."));
+        return Err(
+            Status::Interrupted.because("Interrupted before there was anything to isolate.")
+        );
     } else if inquiry.run.failing().is_empty() {
-        return Err(Status::Nothing("no-failures").because("No test fails, so there is nothing to isolate."));
+        return Err(Status::Nothing("no-failures")
+            .because("No test fails, so there is nothing to isolate."));
     }
     let (tests, found) = (inquiry.with_terms(inquiry.deadline(), |runner, run, terms| {
         let tests = regressions(runner, run, &changes.good(), terms)?;
@@ -48,10 +51,22 @@ pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> 
     }))
     .map_err(stop)?;
     inquiry.bar.finish_and_clear();
-    let (run, status) =
-        (&inquiry.run, if interrupted().is_some() { Status::Interrupted } else { Status::Done("isolated") });
-    run.warnings.iter().for_each(|warning| terminal::warn(common, &warning.text));
-    let hunks = Vec::from_iter(found.edits.chunk_by(|&a, &b| changes.edits[a].hunk == changes.edits[b].hunk));
+    let (run, status) = (
+        &inquiry.run,
+        if interrupted().is_some() {
+            Status::Interrupted
+        } else {
+            Status::Done("isolated")
+        },
+    );
+    run.warnings
+        .iter()
+        .for_each(|warning| terminal::warn(common, &warning.text));
+    let hunks = Vec::from_iter(
+        found
+            .edits
+            .chunk_by(|&a, &b| changes.edits[a].hunk == changes.edits[b].hunk),
+    );
     if common.format == Format::Json {
         let object = json!({
             "schema": SCHEMA, "status": status.name(), "complete": found.is_minimal, "tests": Tests::of(run),
@@ -61,19 +76,36 @@ pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> 
         });
         return terminal::emit_json(common, &object).map(|()| status);
     }
-    let (some, all) = (found.edits.len(), count(changes.edits.len(), "changed line"));
-    let rest = if found.is_minimal { "" } else { " The search was cut short, so fewer may do." };
+    let (some, all) = (
+        found.edits.len(),
+        count(changes.edits.len(), "changed line"),
+    );
+    let rest = if found.is_minimal {
+        ""
+    } else {
+        " The search was cut short, so fewer may do."
+    };
     let (tests, runs) = (count(tests.len(), "failing test"), count(found.runs, "run"));
-    terminal::note(common, &format!("Reversing {some} of {all} mends {tests} ({runs}).{rest}"));
+    terminal::note(
+        common,
+        &format!("Reversing {some} of {all} mends {tests} ({runs}).{rest}"),
+    );
     // A patch must keep every byte, but a terminal must not be steered by them.
     let patch = changes.patch(&found.edits);
     let is_shown = common.output.is_none() && std::io::stdout().is_terminal();
-    let patch = if is_shown { terminal::plain(&patch.replace("\r\n", "\n")).into_owned() } else { patch };
+    let patch = if is_shown {
+        terminal::plain(&patch.replace("\r\n", "\n")).into_owned()
+    } else {
+        patch
+    };
     terminal::write(common, |out| out.write_all(patch.as_bytes())).map(|()| status)
 }
 
 fn entry(changes: &Changes, edits: &[usize]) -> Value {
     let (first, last) = (edits[0], edits[edits.len() - 1]);
-    let (line, end_line) = (changes.lines(first).0, edits.iter().map(|&edit| changes.lines(edit).1).max());
+    let (line, end_line) = (
+        changes.lines(first).0,
+        edits.iter().map(|&edit| changes.lines(edit).1).max(),
+    );
     json!({"file": changes.files[changes.edits[last].file].path, "line": line, "end_line": end_line, "diff": changes.patch(edits)})
 }

@@ -59,7 +59,11 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
 /// Shows what is being done, and says whether to go on with it.
 fn go_on(progress: &ProgressBar, message: String) -> ControlFlow<()> {
     progress.set_message(message);
-    if faultloc_exec::interrupted().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    if faultloc_exec::interrupted().is_some() {
+        ControlFlow::Break(())
+    } else {
+        ControlFlow::Continue(())
+    }
 }
 
 fn interrupted() -> anyhow::Error {
@@ -68,5 +72,8 @@ fn interrupted() -> anyhow::Error {
 
 /// Reads a weight or a penalty.
 fn non_negative(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number| (0.0..=1e9).contains(number)).ok_or("expected a number from 0 to 1e9")
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..=1e9).contains(number))
+        .ok_or("expected a number from 0 to 1e9")
 }

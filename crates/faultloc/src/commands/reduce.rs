@@ -69,12 +69,16 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     }
     let (judge, paths) = match (&arguments.command[..], &arguments.operands[..]) {
         ([], [test, paths @ ..]) if !paths.is_empty() => (Judge::script(test)?, paths),
-        ([], _) => return Err(Status::Usage.because("give a test and a file, or a file and then -- and a command")),
+        ([], _) => {
+            return Err(Status::Usage
+                .because("give a test and a file, or a file and then -- and a command"));
+        }
         (command, paths) => (Judge::command(command, arguments.grep), paths),
     };
     let subject = Subject::read(paths, arguments.options.to.as_deref(), &judge.program)?;
     if !judge.is_script() && !judge.has_placeholder() && subject.single().is_none() {
-        return Err(Status::Usage.because("only one file can go to standard input; write {} in the command"));
+        return Err(Status::Usage
+            .because("only one file can go to standard input; write {} in the command"));
     }
     let algorithm = match arguments.algorithm {
         Choice::Default => Algorithm::Passes,
@@ -92,7 +96,10 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let status = report.status("reduced");
     match common.format {
         Format::Json => terminal::emit_json(common, &report.json(status))?,
-        _ => terminal::emit(common, &(report.text(common.verbose) + &report.excerpt().unwrap_or_default()))?,
+        _ => terminal::emit(
+            common,
+            &(report.text(common.verbose) + &report.excerpt().unwrap_or_default()),
+        )?,
     }
     Ok(status)
 }
@@ -104,12 +111,17 @@ fn pattern(text: &str) -> Result<Regex, regex::Error> {
 fn list_passes(common: &Common) -> anyhow::Result<Status> {
     let status = Status::Done("listed");
     if common.format == Format::Json {
-        let passes: Vec<_> =
-            passes::ALL.iter().map(|pass| json!({"name": pass.name, "summary": pass.summary})).collect();
-        let object = json!({"schema": SCHEMA, "status": status.name(), "complete": true, "passes": passes});
+        let passes: Vec<_> = passes::ALL
+            .iter()
+            .map(|pass| json!({"name": pass.name, "summary": pass.summary}))
+            .collect();
+        let object =
+            json!({"schema": SCHEMA, "status": status.name(), "complete": true, "passes": passes});
         terminal::emit_json(common, &object)?;
     } else {
-        let lines = passes::ALL.iter().map(|pass| format!("{:<12}{}\n", pass.name, pass.summary));
+        let lines = passes::ALL
+            .iter()
+            .map(|pass| format!("{:<12}{}\n", pass.name, pass.summary));
         terminal::emit(common, &lines.collect::<String>())?;
     }
     Ok(status)

@@ -30,7 +30,12 @@ pub struct Arguments {
     /// Plain text, Markdown, a log, or an issue as JSON; - reads standard input
     report: PathBuf,
     /// tfidf, bm25, or a file of weights; the default weighs all signals
-    #[arg(long, value_name = "RANKER", default_value = "default", hide_default_value = true)]
+    #[arg(
+        long,
+        value_name = "RANKER",
+        default_value = "default",
+        hide_default_value = true
+    )]
     by: String,
     /// What the text shows [default: both]
     #[arg(long, value_enum, ignore_case = true)]
@@ -61,11 +66,26 @@ pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> 
     let report = read_report(&arguments.report)?;
     let tree = Tree::here(&selection)?;
     let paths: Vec<&str> = tree.paths.iter().map(String::as_str).collect();
-    let top = common.top.map(usize::from).or((common.format == Format::Text).then_some(SHOWN));
-    let search = Search { ranker, top, evidence: common.verbose };
-    let findings = search.run(&report, &Corpus { paths: &paths, read: &|file| tree.read(file) });
+    let top = common
+        .top
+        .map(usize::from)
+        .or((common.format == Format::Text).then_some(SHOWN));
+    let search = Search {
+        ranker,
+        top,
+        evidence: common.verbose,
+    };
+    let findings = search.run(
+        &report,
+        &Corpus {
+            paths: &paths,
+            read: &|file| tree.read(file),
+        },
+    );
     let (count, warnings) = (paths.len(), tree.warnings());
-    warnings.iter().for_each(|warning| terminal::warn(common, &warning.text));
+    warnings
+        .iter()
+        .for_each(|warning| terminal::warn(common, &warning.text));
     if findings.files.is_empty() {
         return Err(Status::Nothing("no-match").because(format!(
             "The report shares no telling word with the code (source files searched: {count}). Add names, an error \
@@ -73,8 +93,13 @@ pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> 
         )));
     }
     if common.format == Format::Json {
-        let answer =
-            Answer { schema: SCHEMA, status: RANKED.name(), complete: true, findings: &findings, warnings: &warnings };
+        let answer = Answer {
+            schema: SCHEMA,
+            status: RANKED.name(),
+            complete: true,
+            findings: &findings,
+            warnings: &warnings,
+        };
         terminal::emit_json(common, &answer)?;
     } else {
         terminal::emit(common, &text::render(&findings, arguments.level))?;
@@ -96,10 +121,12 @@ fn ranker(name: &str) -> anyhow::Result<Ranker> {
         "bm25" => Ok(Ranker::Bm25),
         _ if Path::new(name).is_file() => {
             let read = || anyhow::Ok(Weights::parse(&std::fs::read_to_string(name)?)?);
-            read().map(Ranker::Combined).with_context(|| format!("cannot read {name} as weights for a search"))
+            read()
+                .map(Ranker::Combined)
+                .with_context(|| format!("cannot read {name} as weights for a search"))
         }
-        _ => {
-            Err(Status::Usage.because(format!("a search cannot rank by {name}; use tfidf, bm25 or a file of weights")))
-        }
+        _ => Err(Status::Usage.because(format!(
+            "a search cannot rank by {name}; use tfidf, bm25 or a file of weights"
+        ))),
     }
 }

@@ -12,21 +12,40 @@ use super::Session;
 pub fn measure(session: &mut Session) -> anyhow::Result<Option<Coverage>> {
     let input = session.subject().original.clone();
     let language = |(name, _)| faultloc_syntax::languages::of(name).map(|language| language.name());
-    if !input.files().filter_map(language).any(|name| name == "C" || name == "C++") {
+    if !input
+        .files()
+        .filter_map(language)
+        .any(|name| name == "C" || name == "C++")
+    {
         return Ok(None);
     }
     let (scratch, mut variables) = (Scratch::new()?, Vec::new());
     for (name, usual, flags) in [("CC", "cc", "CFLAGS"), ("CXX", "c++", "CXXFLAGS")] {
-        let (wrapper, own) = (scratch.path().join(usual), std::env::var(name).unwrap_or(usual.to_owned()));
+        let (wrapper, own) = (
+            scratch.path().join(usual),
+            std::env::var(name).unwrap_or(usual.to_owned()),
+        );
         write_script(&wrapper, &format!("exec {own} --coverage \"$@\""))?;
         let mut more = std::env::var_os(flags).unwrap_or_default();
         more.push(" --coverage");
         variables.extend([(name, OsString::from(wrapper)), (flags, more)]);
     }
-    let read = session.call_with(&variables)?.map(|call| faultloc_runners::gcov::read(call.scratch.path()));
-    let lines = read.transpose().inspect_err(|error| session.note(&error.to_string())).ok().flatten();
+    let read = session
+        .call_with(&variables)?
+        .map(|call| faultloc_runners::gcov::read(call.scratch.path()));
+    let lines = read
+        .transpose()
+        .inspect_err(|error| session.note(&error.to_string()))
+        .ok()
+        .flatten();
     let lines = lines.unwrap_or_default();
-    let of_file = |name: &str| lines.0.iter().find(|(path, _)| path.ends_with(Path::new(name))).map(|(_, lines)| lines);
+    let of_file = |name: &str| {
+        lines
+            .0
+            .iter()
+            .find(|(path, _)| path.ends_with(Path::new(name)))
+            .map(|(_, lines)| lines)
+    };
     let coverage = Coverage::new(&input, |name, line| of_file(name)?.get(&line).copied());
     if coverage.is_empty() {
         session.note(

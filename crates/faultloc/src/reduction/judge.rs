@@ -30,7 +30,10 @@ enum Rule {
     /// It runs in the candidate's folder, and exits 0 if that is interesting.
     Script,
     /// It runs in the user's folder, and must fail as it did on the original.
-    Command { grep: Option<Regex>, wanted: Option<Signature> },
+    Command {
+        grep: Option<Regex>,
+        wanted: Option<Signature>,
+    },
 }
 
 /// A finished call. Its folder goes when it is dropped.
@@ -42,14 +45,33 @@ pub struct Call {
 impl Judge {
     /// A path or, as for Shrink Ray, a command line in one word.
     pub fn script(test: &Path) -> anyhow::Result<Self> {
-        let words = test.to_str().filter(|_| !test.exists()).and_then(shlex::split).filter(|words| words.len() > 1);
-        let words = words.map_or_else(|| vec![test.to_owned()], |words| words.into_iter().map(PathBuf::from).collect());
+        let words = test
+            .to_str()
+            .filter(|_| !test.exists())
+            .and_then(shlex::split)
+            .filter(|words| words.len() > 1);
+        let words = words.map_or_else(
+            || vec![test.to_owned()],
+            |words| words.into_iter().map(PathBuf::from).collect(),
+        );
         // It will run in another folder.
-        let anchored = |word: PathBuf| if word.is_file() { std::path::absolute(&word).unwrap_or(word) } else { word };
+        let anchored = |word: PathBuf| {
+            if word.is_file() {
+                std::path::absolute(&word).unwrap_or(word)
+            } else {
+                word
+            }
+        };
         let mut words = words.into_iter().map(anchored);
         let program = words.next().expect("there is a word");
-        let needs_shell = first_line(&program).is_some_and(|line| !line.starts_with("#!") && !line.contains('\0'));
-        let this = Self { program, arguments: words.map(Into::into).collect(), needs_shell, rule: Rule::Script };
+        let needs_shell = first_line(&program)
+            .is_some_and(|line| !line.starts_with("#!") && !line.contains('\0'));
+        let this = Self {
+            program,
+            arguments: words.map(Into::into).collect(),
+            needs_shell,
+            rule: Rule::Script,
+        };
         if needs_shell && which::which(&this.program).is_err() {
             return Err(this.cannot_start(&io::ErrorKind::PermissionDenied.into()));
         }
@@ -58,7 +80,12 @@ impl Judge {
 
     pub fn command(words: &[OsString], grep: Option<Regex>) -> Self {
         let rule = Rule::Command { grep, wanted: None };
-        Self { program: words[0].clone().into(), arguments: words[1..].to_vec(), needs_shell: false, rule }
+        Self {
+            program: words[0].clone().into(),
+            arguments: words[1..].to_vec(),
+            needs_shell: false,
+            rule,
+        }
     }
 
     pub fn is_script(&self) -> bool {
@@ -67,11 +94,14 @@ impl Judge {
 
     /// Whether it is told where the candidate is, and so needs no standard input.
     pub fn has_placeholder(&self) -> bool {
-        self.words().any(|word| word.to_string_lossy().contains(PLACEHOLDER))
+        self.words()
+            .any(|word| word.to_string_lossy().contains(PLACEHOLDER))
     }
 
     fn words(&self) -> impl Iterator<Item = &OsStr> {
-        [self.program.as_os_str()].into_iter().chain(self.arguments.iter().map(OsString::as_os_str))
+        [self.program.as_os_str()]
+            .into_iter()
+            .chain(self.arguments.iter().map(OsString::as_os_str))
     }
 
     pub fn call(&self, subject: &Subject, input: &Input, limit: Duration) -> anyhow::Result<Call> {
@@ -87,27 +117,47 @@ impl Judge {
     ) -> anyhow::Result<Call> {
         let scratch = Scratch::new()?;
         let folder = scratch.folder("input")?;
-        subject.lay_out(input, &folder).with_context(|| format!("cannot write a candidate to {}", folder.display()))?;
-        let paths: Vec<OsString> = subject.names().map(|name| folder.join(name).into()).collect();
+        subject
+            .lay_out(input, &folder)
+            .with_context(|| format!("cannot write a candidate to {}", folder.display()))?;
+        let paths: Vec<OsString> = subject
+            .names()
+            .map(|name| folder.join(name).into())
+            .collect();
         let mut words: Vec<OsString> = Vec::from_iter(self.needs_shell.then(|| "sh".into()));
         for word in self.words() {
-            match word.to_str().filter(|word| !self.is_script() && word.contains(PLACEHOLDER)) {
+            match word
+                .to_str()
+                .filter(|word| !self.is_script() && word.contains(PLACEHOLDER))
+            {
                 Some(PLACEHOLDER) => words.extend_from_slice(&paths),
-                Some(word) => words.push(word.replace(PLACEHOLDER, &paths.join(" ".as_ref()).to_string_lossy()).into()),
+                Some(word) => words.push(
+                    word.replace(PLACEHOLDER, &paths.join(" ".as_ref()).to_string_lossy())
+                        .into(),
+                ),
                 None => words.push(word.into()),
             }
         }
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).env("TMPDIR", scratch.folder("tmp")?).envs(variables.iter().cloned());
+        command
+            .args(&words[1..])
+            .env("TMPDIR", scratch.folder("tmp")?)
+            .envs(variables.iter().cloned());
         if self.is_script() {
-            command.args(&paths).current_dir(&folder).env("PWD", &folder);
+            command
+                .args(&paths)
+                .current_dir(&folder)
+                .env("PWD", &folder);
         }
         let mut launch = Launch::new(command);
         if subject.single().is_some() && (self.is_script() || !self.has_placeholder()) {
             launch = launch.input(File::open(&paths[0])?);
         }
         let child = launch.spawn().map_err(|error| self.cannot_start(&error))?;
-        Ok(Call { finished: child.finish(Some(limit))?, scratch })
+        Ok(Call {
+            finished: child.finish(Some(limit))?,
+            scratch,
+        })
     }
 
     fn cannot_start(&self, error: &io::Error) -> anyhow::Error {
@@ -118,15 +168,24 @@ impl Judge {
             (io::ErrorKind::NotFound, Some(line)) if line.ends_with('\r') => {
                 "Its lines end in CRLF; save it with Unix line ends."
             }
-            (io::ErrorKind::NotFound, Some(_)) => "Check that the interpreter in its first line is installed.",
+            (io::ErrorKind::NotFound, Some(_)) => {
+                "Check that the interpreter in its first line is installed."
+            }
             _ => "Check its name.",
         };
-        Status::CannotTest("cannot-run").because(format!("cannot run {}: {error}. {advice}", self.program.display()))
+        Status::CannotTest("cannot-run").because(format!(
+            "cannot run {}: {error}. {advice}",
+            self.program.display()
+        ))
     }
 
     /// Takes a call on the original as the failure to keep, if it is one and none is known yet.
     pub fn learn(&mut self, call: &Call) {
-        if let Rule::Command { grep, wanted: wanted @ None } = &mut self.rule {
+        if let Rule::Command {
+            grep,
+            wanted: wanted @ None,
+        } = &mut self.rule
+        {
             *wanted = Signature::of(&call.finished, call.scratch.path(), grep.as_ref());
         }
     }
@@ -135,7 +194,8 @@ impl Judge {
         match &self.rule {
             Rule::Script => call.finished.status.success(),
             Rule::Command { grep, wanted } => {
-                wanted.is_some() && *wanted == Signature::of(&call.finished, call.scratch.path(), grep.as_ref())
+                wanted.is_some()
+                    && *wanted == Signature::of(&call.finished, call.scratch.path(), grep.as_ref())
             }
         }
     }
@@ -150,7 +210,10 @@ impl Judge {
     /// Why a call on the original was not accepted, and what to do.
     pub fn explain(&self, call: &Call, subject: &Subject) -> anyhow::Error {
         use faultloc_exec::Status::{Exited, TimedOut};
-        let (status, names) = (call.finished.status, subject.names().map(|name| name.display().to_string()));
+        let (status, names) = (
+            call.finished.status,
+            subject.names().map(|name| name.display().to_string()),
+        );
         let cause = match (&self.rule, status) {
             (_, Exited(126 | 127)) => {
                 let text = format!("the test could not run one of its commands ({status}). Use absolute paths in it.");
@@ -165,12 +228,20 @@ impl Judge {
             (Rule::Command { grep: Some(grep), .. }, _) => format!("nothing that the command prints matches `{grep}`"),
             _ => "the command succeeds on it. If the fault shows in its output, name that with --grep".to_owned(),
         };
-        Status::Nothing("not-interesting").because(format!("The input is not interesting: {cause}."))
+        Status::Nothing("not-interesting")
+            .because(format!("The input is not interesting: {cause}."))
     }
 }
 
 fn first_line(path: &Path) -> Option<String> {
     let mut head = Vec::new();
-    File::open(path).ok()?.take(200).read_to_end(&mut head).ok()?;
-    String::from_utf8_lossy(&head).split('\n').next().map(str::to_owned)
+    File::open(path)
+        .ok()?
+        .take(200)
+        .read_to_end(&mut head)
+        .ok()?;
+    String::from_utf8_lossy(&head)
+        .split('\n')
+        .next()
+        .map(str::to_owned)
 }

@@ -42,7 +42,11 @@ pub struct Report {
 
 impl Report {
     pub fn status(&self, done: &'static str) -> Status {
-        if self.ending == Ending::Interrupted { Status::Interrupted } else { Status::Done(done) }
+        if self.ending == Ending::Interrupted {
+            Status::Interrupted
+        } else {
+            Status::Done(done)
+        }
     }
 
     pub fn json(&self, status: Status) -> Value {
@@ -67,23 +71,37 @@ impl Report {
     pub fn text(&self, verbose: bool) -> String {
         let (before, after) = (self.before.bytes, count(self.result.text().len(), "byte"));
         let (paths, calls) = (self.paths.join(", "), count(self.calls, "call"));
-        let mut text = format!("{BOLD}{}{BOLD:#}: from {before} to {after} in {calls}", plain(&paths));
+        let mut text = format!(
+            "{BOLD}{}{BOLD:#}: from {before} to {after} in {calls}",
+            plain(&paths)
+        );
         _ = writeln!(text, " ({:.1} s)", self.time.as_secs_f64());
         if let Some(signature) = &self.signature {
             _ = writeln!(text, "The failure: {}", plain(&signature.to_string()));
         }
         if !self.originals.is_empty() {
-            _ = writeln!(text, "The original is kept as {}.", plain(&self.originals.join(", ")));
+            _ = writeln!(
+                text,
+                "The original is kept as {}.",
+                plain(&self.originals.join(", "))
+            );
         }
         text += match self.ending {
             Ending::Finished => "",
-            Ending::MaxCalls => "--max-calls ended the work. Run again on the result to carry on.\n",
+            Ending::MaxCalls => {
+                "--max-calls ended the work. Run again on the result to carry on.\n"
+            }
             Ending::Budget => "--budget ended the work. Run again on the result to carry on.\n",
             Ending::Interrupted => "Interrupted. Run again on the result to carry on.\n",
-            Ending::Flaky => "A smaller version stopped passing the test, so this is the last one that passed twice.\n",
+            Ending::Flaky => {
+                "A smaller version stopped passing the test, so this is the last one that passed twice.\n"
+            }
         };
         for (name, Tally { calls, bytes }) in self.passes.iter().filter(|_| verbose) {
-            _ = writeln!(text, "{DIM}  {name:<12}{calls:>6} calls{bytes:>10} bytes{DIM:#}");
+            _ = writeln!(
+                text,
+                "{DIM}  {name:<12}{calls:>6} calls{bytes:>10} bytes{DIM:#}"
+            );
         }
         text
     }
@@ -92,14 +110,22 @@ impl Report {
     pub fn excerpt(&self) -> Option<String> {
         let whole = str::from_utf8(self.result.text()).ok()?;
         let mut text = String::new();
-        for (name, bytes) in self.result.files().filter(|(_, bytes)| !bytes.is_empty() && whole.len() <= SHORT.0) {
+        for (name, bytes) in self
+            .result
+            .files()
+            .filter(|(_, bytes)| !bytes.is_empty() && whole.len() <= SHORT.0)
+        {
             if self.result.files().count() > 1 {
                 _ = write!(text, "\n{BOLD}{}{BOLD:#}", plain(name));
             }
             _ = writeln!(
                 text,
                 "\n{}",
-                plain(String::from_utf8_lossy(bytes).replace("\r\n", "\n").trim_end_matches('\n'))
+                plain(
+                    String::from_utf8_lossy(bytes)
+                        .replace("\r\n", "\n")
+                        .trim_end_matches('\n')
+                )
             );
         }
         (whole.lines().count() <= SHORT.1).then_some(text)

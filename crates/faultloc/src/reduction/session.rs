@@ -44,7 +44,12 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Fails unless the original is interesting and the test looks at the candidate.
-    pub fn start(subject: Subject, judge: Judge, options: &Options, common: &'a Common) -> anyhow::Result<Self> {
+    pub fn start(
+        subject: Subject,
+        judge: Judge,
+        options: &Options,
+        common: &'a Common,
+    ) -> anyhow::Result<Self> {
         faultloc_exec::catch_signals()?;
         let mut this = Self {
             common,
@@ -61,22 +66,34 @@ impl<'a> Session<'a> {
             is_flaky: false,
             ended: None,
             warnings: Vec::new(),
-            trials: options.save_trials.as_deref().map(Trials::new).transpose()?,
+            trials: options
+                .save_trials
+                .as_deref()
+                .map(Trials::new)
+                .transpose()?,
             progress: terminal::progress(common),
             started: Instant::now(),
         };
         let time = this.check_original()?;
-        this.timeout = options.timeout.unwrap_or(time * 10 + Duration::from_secs(2));
+        this.timeout = options
+            .timeout
+            .unwrap_or(time * 10 + Duration::from_secs(2));
         this.deadline = options.budget.map(|budget| this.started + budget);
         if let Some(signature) = this.judge.signature() {
             this.note(&format!("Keeping this failure: {signature}"));
         }
         if this.is_attentive() == Ok(false) {
             let advice = match this.judge.is_script() {
-                true => "It must read the copy in the folder where it is run, not the original by an absolute path.",
-                false => "Write {} where the file's name belongs, or choose the failure with --grep.",
+                true => {
+                    "It must read the copy in the folder where it is run, not the original by an absolute path."
+                }
+                false => {
+                    "Write {} where the file's name belongs, or choose the failure with --grep."
+                }
             };
-            let text = format!("the test ignores the candidate: an empty and an unrelated one do as well. {advice}");
+            let text = format!(
+                "the test ignores the candidate: an empty and an unrelated one do as well. {advice}"
+            );
             return Err(Status::CannotTest("test-ignores-input").because(text));
         }
         this.subject.save(&this.best)?;
@@ -113,13 +130,21 @@ impl<'a> Session<'a> {
         if accepted < calls.len() {
             self.notice_flakiness();
         }
-        Ok(calls.iter().map(|call| call.finished.duration).max().unwrap_or_default())
+        Ok(calls
+            .iter()
+            .map(|call| call.finished.duration)
+            .max()
+            .unwrap_or_default())
     }
 
     /// An empty input may really be the smallest, but then an unrelated one is unlikely to do too.
     fn is_attentive(&mut self) -> Result<bool, Stop> {
         for content in ["", "This is not the input {(\n"] {
-            let other = Input::new(self.best.files().map(|(name, _)| (name.to_owned(), content.into())));
+            let other = Input::new(
+                self.best
+                    .files()
+                    .map(|(name, _)| (name.to_owned(), content.into())),
+            );
             if !self.run(&[&other], "checking the test")?[0] {
                 return Ok(true);
             }
@@ -128,12 +153,17 @@ impl<'a> Session<'a> {
     }
 
     /// Calls the test on the best input with more variables, if a call is left. Gives the call if it passed.
-    pub fn call_with(&mut self, variables: &[(&str, std::ffi::OsString)]) -> anyhow::Result<Option<Call>> {
+    pub fn call_with(
+        &mut self,
+        variables: &[(&str, std::ffi::OsString)],
+    ) -> anyhow::Result<Option<Call>> {
         if self.calls_left() == 0 {
             return Ok(None);
         }
         self.calls += 1;
-        let call = self.judge.call_with(&self.subject, &self.best, self.timeout, variables)?;
+        let call = self
+            .judge
+            .call_with(&self.subject, &self.best, self.timeout, variables)?;
         Ok(self.judge.accepts(&call).then_some(call))
     }
 
@@ -142,19 +172,30 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a search from the best input, checks its result once more, and reports.
-    pub fn search(&mut self, work: impl FnOnce(&mut Search) -> Result<(), Stop>) -> anyhow::Result<Report> {
-        let removable: Vec<_> = (0..self.best.files().count()).filter(|&at| self.subject.is_removable(at)).collect();
+    pub fn search(
+        &mut self,
+        work: impl FnOnce(&mut Search) -> Result<(), Stop>,
+    ) -> anyhow::Result<Report> {
+        let removable: Vec<_> = (0..self.best.files().count())
+            .filter(|&at| self.subject.is_removable(at))
+            .collect();
         let mut search = Search::new(self.best.clone(), self);
         // Why it stopped is in `ended`.
-        let _ = work(&mut search).and_then(|()| faultloc_reduce::remove_empty_files(&mut search, &removable));
+        let _ = work(&mut search)
+            .and_then(|()| faultloc_reduce::remove_empty_files(&mut search, &removable));
         let passes = search.tallies().clone();
         if matches!(self.ended, None | Some(Ok(Ending::MaxCalls))) && self.best != self.confirmed {
             let _ = self.recheck();
         }
-        self.trials.iter().try_for_each(|trials| trials.write(&self.subject))?;
+        self.trials
+            .iter()
+            .try_for_each(|trials| trials.write(&self.subject))?;
         if self.timeouts * 10 > self.calls {
             let (calls, limit) = (count(self.timeouts, "call"), self.timeout);
-            self.warn("timeouts", &format!("{calls} ran out of time after {limit:.1?}; --timeout sets the limit."));
+            self.warn(
+                "timeouts",
+                &format!("{calls} ran out of time after {limit:.1?}; --timeout sets the limit."),
+            );
         }
         self.progress.finish_and_clear();
         Ok(Report {
@@ -164,8 +205,18 @@ impl<'a> Session<'a> {
             calls: self.calls,
             time: self.started.elapsed(),
             signature: self.judge.signature().cloned(),
-            paths: self.subject.results().iter().map(|path| path.display().to_string()).collect(),
-            originals: self.subject.backups.iter().map(|path| path.display().to_string()).collect(),
+            paths: self
+                .subject
+                .results()
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
+            originals: self
+                .subject
+                .backups
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
             passes,
             warnings: std::mem::take(&mut self.warnings),
         })
@@ -195,13 +246,20 @@ impl<'a> Session<'a> {
     }
 
     fn call_all(&mut self, candidates: &[&Input]) -> Result<Vec<bool>, Stop> {
-        let left = self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = self.deadline.map_or(Duration::MAX, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
+        });
         if left.is_zero() {
             return Err(self.end(Ok(Ending::Budget)));
         }
         let results = map_in_order(candidates, candidates.len(), |candidate| {
-            let call = self.judge.call(&self.subject, candidate, self.timeout.min(left))?;
-            anyhow::Ok((self.judge.accepts(&call), call.finished.status == faultloc_exec::Status::TimedOut))
+            let call = self
+                .judge
+                .call(&self.subject, candidate, self.timeout.min(left))?;
+            anyhow::Ok((
+                self.judge.accepts(&call),
+                call.finished.status == faultloc_exec::Status::TimedOut,
+            ))
         });
         let mut verdicts = Vec::new();
         self.calls += candidates.len();
@@ -213,7 +271,9 @@ impl<'a> Session<'a> {
                 return Err(self.end(Ok(Ending::Budget)));
             }
             self.timeouts += usize::from(hung && !verdict);
-            self.trials.iter_mut().for_each(|trials| trials.add(self.calls, candidate, verdict));
+            self.trials
+                .iter_mut()
+                .for_each(|trials| trials.add(self.calls, candidate, verdict));
             verdicts.push(verdict);
         }
         Ok(verdicts)
@@ -231,7 +291,10 @@ impl<'a> Session<'a> {
 
     fn show(&self, pass: &str) {
         let (now, first) = (self.best.text().len(), self.subject.original.text().len());
-        self.progress.set_message(format!("{now} of {first} bytes, {}: {pass}", count(self.calls, "call")));
+        self.progress.set_message(format!(
+            "{now} of {first} bytes, {}: {pass}",
+            count(self.calls, "call")
+        ));
     }
 
     pub fn note(&self, text: &str) {
@@ -247,7 +310,11 @@ impl<'a> Session<'a> {
 impl Test for Session<'_> {
     fn width(&self) -> usize {
         // Each job holds a candidate in memory and on disk.
-        self.common.jobs().min(self.calls_left()).min((256 << 20) / self.best.text().len().max(1)).max(1)
+        self.common
+            .jobs()
+            .min(self.calls_left())
+            .min((256 << 20) / self.best.text().len().max(1))
+            .max(1)
     }
 
     fn run(&mut self, candidates: &[&Input], pass: &str) -> Result<Vec<bool>, Stop> {
@@ -270,10 +337,16 @@ impl Test for Session<'_> {
     }
 
     fn keep(&mut self, input: &Input, pass: &str) -> Result<(), Stop> {
-        self.subject.save(input).map_err(|error| self.end(Err(error)))?;
+        self.subject
+            .save(input)
+            .map_err(|error| self.end(Err(error)))?;
         self.best = input.clone();
         if self.common.verbose {
-            self.note(&format!("call {}: {} ({pass})", self.calls, count(input.text().len(), "byte")));
+            self.note(&format!(
+                "call {}: {} ({pass})",
+                self.calls,
+                count(input.text().len(), "byte")
+            ));
         }
         Ok(())
     }

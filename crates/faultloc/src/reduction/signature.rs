@@ -23,29 +23,57 @@ pub struct Signature {
 impl Signature {
     /// Nothing if the call shows no failure. With `grep`, a match is the failure.
     pub fn of(finished: &Finished, scratch: &Path, grep: Option<&Regex>) -> Option<Self> {
-        let clean = |text| anstream::adapter::strip_str(text).to_string().replace(&*scratch.to_string_lossy(), HERE);
+        let clean = |text| {
+            anstream::adapter::strip_str(text)
+                .to_string()
+                .replace(&*scratch.to_string_lossy(), HERE)
+        };
         let (stderr, stdout) = (clean(&finished.stderr), clean(&finished.stdout));
         let (error, frame) = match (grep, finished.status) {
-            (_, Status::Exited(126 | 127) | Status::Interrupted) | (None, Status::Exited(0)) => return None,
-            (Some(grep), _) => {
-                (Some((grep.is_match(&stderr) || grep.is_match(&stdout)).then(|| format!("/{grep}/"))?), None)
+            (_, Status::Exited(126 | 127) | Status::Interrupted) | (None, Status::Exited(0)) => {
+                return None;
             }
+            (Some(grep), _) => (
+                Some(
+                    (grep.is_match(&stderr) || grep.is_match(&stdout))
+                        .then(|| format!("/{grep}/"))?,
+                ),
+                None,
+            ),
             // How far a hung program got depends on the clock.
             (None, Status::TimedOut) => (None, None),
-            (None, status) => traced(&stderr).or_else(|| traced(&stdout)).unwrap_or_else(|| {
-                let last = stderr.lines().rfind(|line| !line.trim().is_empty() && matches!(status, Status::Exited(_)));
-                (complaint(&stderr).or_else(|| complaint(&stdout)).or(last).map(masked), None)
-            }),
+            (None, status) => traced(&stderr)
+                .or_else(|| traced(&stdout))
+                .unwrap_or_else(|| {
+                    let last = stderr.lines().rfind(|line| {
+                        !line.trim().is_empty() && matches!(status, Status::Exited(_))
+                    });
+                    (
+                        complaint(&stderr)
+                            .or_else(|| complaint(&stdout))
+                            .or(last)
+                            .map(masked),
+                        None,
+                    )
+                }),
         };
-        Some(Self { status: finished.status.to_string(), error, frame })
+        Some(Self {
+            status: finished.status.to_string(),
+            error,
+            frame,
+        })
     }
 }
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.status)?;
-        self.error.iter().try_for_each(|error| write!(f, ", {error}"))?;
-        self.frame.iter().try_for_each(|frame| write!(f, ", at {frame}"))
+        self.error
+            .iter()
+            .try_for_each(|error| write!(f, ", {error}"))?;
+        self.frame
+            .iter()
+            .try_for_each(|frame| write!(f, ", at {frame}"))
     }
 }
 
@@ -53,18 +81,41 @@ impl fmt::Display for Signature {
 fn traced(output: &str) -> Option<(Option<String>, Option<String>)> {
     let mut traces = trace::parse(output);
     // Python prints the error that escaped last, and the others print it first.
-    let trace = if output.contains("Traceback (most") { traces.pop() } else { traces.into_iter().next() }?;
-    let is_runtime =
-        |file: &str| ["sanitizer", "/rustc/", "sysdeps/", "nptl/", "/abort.c"].iter().any(|own| file.contains(own));
-    let frame = trace.frames.iter().find(|frame| !is_runtime(&frame.file)).unwrap_or(&trace.frames[0]);
+    let trace = if output.contains("Traceback (most") {
+        traces.pop()
+    } else {
+        traces.into_iter().next()
+    }?;
+    let is_runtime = |file: &str| {
+        ["sanitizer", "/rustc/", "sysdeps/", "nptl/", "/abort.c"]
+            .iter()
+            .any(|own| file.contains(own))
+    };
+    let frame = trace
+        .frames
+        .iter()
+        .find(|frame| !is_runtime(&frame.file))
+        .unwrap_or(&trace.frames[0]);
     let is_in_input = frame.file.starts_with(HERE) || frame.file.contains("stdin");
     let file = frame.file.rsplit('/').next().unwrap_or_default();
-    let function = if frame.function.is_empty() { String::new() } else { format!(" in {}", frame.function) };
-    let (class, rest) = trace.message.split_once(": ").unwrap_or((&trace.message, ""));
+    let function = if frame.function.is_empty() {
+        String::new()
+    } else {
+        format!(" in {}", frame.function)
+    };
+    let (class, rest) = trace
+        .message
+        .split_once(": ")
+        .unwrap_or((&trace.message, ""));
     let error = match () {
-        () if class.ends_with("Sanitizer") => format!("{class}: {}", masked(rest.split(" on ").next().unwrap_or(rest))),
+        () if class.ends_with("Sanitizer") => format!(
+            "{class}: {}",
+            masked(rest.split(" on ").next().unwrap_or(rest))
+        ),
         // Where a stack runs out is chance.
-        () if ["RecursionError", "StackOverflowError"].iter().any(|own| class.ends_with(own))
+        () if ["RecursionError", "StackOverflowError"]
+            .iter()
+            .any(|own| class.ends_with(own))
             || rest.contains("call stack size") =>
         {
             return Some((Some(class.to_owned()), None));
@@ -75,8 +126,15 @@ fn traced(output: &str) -> Option<(Option<String>, Option<String>)> {
         () => masked(&trace.message),
     };
     // The input's own lines shift as it shrinks.
-    let line = if is_in_input { String::new() } else { format!(":{}", frame.line) };
-    Some((Some(error).filter(|error| !error.is_empty()), Some(format!("{file}{line}{function}"))))
+    let line = if is_in_input {
+        String::new()
+    } else {
+        format!(":{}", frame.line)
+    };
+    Some((
+        Some(error).filter(|error| !error.is_empty()),
+        Some(format!("{file}{line}{function}")),
+    ))
 }
 
 /// The first of the gravest lines, without the place in the input that it starts with.
@@ -90,9 +148,18 @@ fn complaint(output: &str) -> Option<&str> {
         .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
     });
     // Compilers quote the input behind a margin of numbers and a bar.
-    let is_excerpt = |line: &str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
-    let lines = || output.lines().filter(|line| !is_excerpt(line) && !line.contains("warning:"));
-    GRAVITY.iter().find_map(|pattern| lines().find_map(|line| Some(pattern.find(line)?.as_str())))
+    let is_excerpt = |line: &str| {
+        line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit())
+            .starts_with('|')
+    };
+    let lines = || {
+        output
+            .lines()
+            .filter(|line| !is_excerpt(line) && !line.contains("warning:"))
+    };
+    GRAVITY
+        .iter()
+        .find_map(|pattern| lines().find_map(|line| Some(pattern.find(line)?.as_str())))
 }
 
 /// A message without the numbers and quotations that change with the input. An assertion quotes the program.
@@ -102,7 +169,14 @@ fn masked(message: &str) -> String {
         Regex::new(pattern).expect("the pattern is valid")
     });
     let is_assertion = message.starts_with("Assertion ");
-    brief(&if is_assertion { message.into() } else { VARYING.replace_all(message, "…") }, 200)
+    brief(
+        &if is_assertion {
+            message.into()
+        } else {
+            VARYING.replace_all(message, "…")
+        },
+        200,
+    )
 }
 
 #[cfg(test)]
@@ -110,16 +184,28 @@ mod tests {
     use super::*;
 
     fn signature(status: Status, stderr: &str) -> String {
-        let finished =
-            Finished { status, stdout: String::new(), stderr: stderr.to_owned(), duration: Default::default() };
-        Signature::of(&finished, Path::new("/tmp/x1"), None).unwrap().to_string()
+        let finished = Finished {
+            status,
+            stdout: String::new(),
+            stderr: stderr.to_owned(),
+            duration: Default::default(),
+        };
+        Signature::of(&finished, Path::new("/tmp/x1"), None)
+            .unwrap()
+            .to_string()
     }
 
     #[test]
     fn a_frame_in_the_program_has_its_line_and_one_in_the_input_has_not() {
-        let traceback =
-            |file| format!("Traceback (most recent call last):\n  File \"{file}\", line 7, in f\nKeyError: 'k'\n");
-        assert_eq!(signature(Status::Exited(1), &traceback("/app/p.py")), "exit status 1, KeyError, at p.py:7 in f");
+        let traceback = |file| {
+            format!(
+                "Traceback (most recent call last):\n  File \"{file}\", line 7, in f\nKeyError: 'k'\n"
+            )
+        };
+        assert_eq!(
+            signature(Status::Exited(1), &traceback("/app/p.py")),
+            "exit status 1, KeyError, at p.py:7 in f"
+        );
         let in_input = signature(Status::Exited(1), &traceback("/tmp/x1/input/a.py"));
         assert_eq!(in_input, "exit status 1, KeyError: …, at a.py in f");
     }
@@ -144,6 +230,9 @@ mod tests {
 
     #[test]
     fn chatter_before_a_signal_does_not_count() {
-        assert_eq!(signature(Status::Signalled(11), "reading record foo\n"), "signal SIGSEGV");
+        assert_eq!(
+            signature(Status::Signalled(11), "reading record foo\n"),
+            "signal SIGSEGV"
+        );
     }
 }

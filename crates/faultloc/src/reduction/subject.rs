@@ -47,9 +47,14 @@ struct File {
 impl Subject {
     /// `test` is left out of a folder that holds it.
     pub fn read(paths: &[PathBuf], to: Option<&Path>, test: &Path) -> anyhow::Result<Self> {
-        let operands = paths.iter().map(|path| Operand::new(path)).collect::<anyhow::Result<Vec<_>>>()?;
-        let (mut files, mut links, mut contents, mut total) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        let (mut names, mut sources, test) = (HashSet::new(), HashSet::new(), test.canonicalize().ok());
+        let operands = paths
+            .iter()
+            .map(|path| Operand::new(path))
+            .collect::<anyhow::Result<Vec<_>>>()?;
+        let (mut files, mut links, mut contents, mut total) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut names, mut sources, test) =
+            (HashSet::new(), HashSet::new(), test.canonicalize().ok());
         for (index, operand) in operands.iter().enumerate() {
             for path in operand.paths() {
                 let path = path?;
@@ -60,49 +65,90 @@ impl Subject {
                 };
                 if metadata.is_symlink() {
                     links.push((name, fs::read_link(&path)?));
-                } else if metadata.is_file() && Some(&path) != test.as_ref() && sources.insert(path.clone()) {
+                } else if metadata.is_file()
+                    && Some(&path) != test.as_ref()
+                    && sources.insert(path.clone())
+                {
                     total += metadata.len();
-                    ensure!(total <= MAX_INPUT_BYTES, "the input is larger than the limit of 256 MiB");
-                    ensure!(files.len() < MOST_FILES, "the input has more files than the limit of {MOST_FILES}");
+                    ensure!(
+                        total <= MAX_INPUT_BYTES,
+                        "the input is larger than the limit of 256 MiB"
+                    );
+                    ensure!(
+                        files.len() < MOST_FILES,
+                        "the input has more files than the limit of {MOST_FILES}"
+                    );
                     if !names.insert(name.clone()) {
                         let advice = "start in a folder that holds both, and give relative paths";
-                        return Err(Status::Usage.because(format!("two inputs are named {}; {advice}", name.display())));
+                        return Err(Status::Usage.because(format!(
+                            "two inputs are named {}; {advice}",
+                            name.display()
+                        )));
                     }
-                    let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                    let bytes = fs::read(&path)
+                        .with_context(|| format!("cannot read {}", path.display()))?;
                     contents.push((name.to_string_lossy().into_owned(), bytes));
-                    files.push(File { operand: index, name, destination: path, permissions: metadata.permissions() });
+                    files.push(File {
+                        operand: index,
+                        name,
+                        destination: path,
+                        permissions: metadata.permissions(),
+                    });
                 }
             }
         }
         if total == 0 {
-            return Err(Status::Nothing("empty-input").because("The input is empty, so there is nothing to remove."));
+            return Err(Status::Nothing("empty-input")
+                .because("The input is empty, so there is nothing to remove."));
         }
         let original = Input::new(contents);
-        let mut this = Self { operands, files, links, original, saved: None, to: None, backups: Vec::new() };
+        let mut this = Self {
+            operands,
+            files,
+            links,
+            original,
+            saved: None,
+            to: None,
+            backups: Vec::new(),
+        };
         to.map_or(Ok(()), |to| this.send_to(to))?;
         Ok(this)
     }
 
     fn send_to(&mut self, to: &Path) -> anyhow::Result<()> {
         let destination = |file: &File| match &self.operands[..] {
-            [only] if only.is_folder => to.join(file.name.strip_prefix(&only.name).unwrap_or(&file.name)),
+            [only] if only.is_folder => {
+                to.join(file.name.strip_prefix(&only.name).unwrap_or(&file.name))
+            }
             [only] if to.is_dir() => to.join(only.name.file_name().unwrap_or_default()),
             [_] => to.to_owned(),
             _ => to.join(&file.name),
         };
         let destinations: Vec<_> = self.files.iter().map(destination).collect();
         let sources: HashSet<_> = self.files.iter().map(|file| &file.destination).collect();
-        if destinations.iter().any(|path| path.canonicalize().is_ok_and(|real| sources.contains(&real))) {
-            return Err(Status::Usage.because("--to names the input itself; leave it out to reduce in place"));
+        if destinations.iter().any(|path| {
+            path.canonicalize()
+                .is_ok_and(|real| sources.contains(&real))
+        }) {
+            return Err(Status::Usage
+                .because("--to names the input itself; leave it out to reduce in place"));
         }
-        self.to = Some(if self.single().is_some() { destinations[0].clone() } else { to.to_owned() });
-        self.files.iter_mut().zip(destinations).for_each(|(file, path)| file.destination = path);
+        self.to = Some(if self.single().is_some() {
+            destinations[0].clone()
+        } else {
+            to.to_owned()
+        });
+        self.files
+            .iter_mut()
+            .zip(destinations)
+            .for_each(|(file, path)| file.destination = path);
         Ok(())
     }
 
     /// The name of the input, if it is one file.
     pub fn single(&self) -> Option<&Path> {
-        matches!(&self.operands[..], [only] if !only.is_folder).then(|| self.operands[0].name.as_path())
+        matches!(&self.operands[..], [only] if !only.is_folder)
+            .then(|| self.operands[0].name.as_path())
     }
 
     /// The operands, as they are named in a candidate's folder.
@@ -112,7 +158,15 @@ impl Subject {
 
     /// Where the result is, as the user would name it.
     pub fn results(&self) -> Vec<&Path> {
-        self.to.as_deref().map_or_else(|| self.operands.iter().map(|own| own.given.as_path()).collect(), |to| vec![to])
+        self.to.as_deref().map_or_else(
+            || {
+                self.operands
+                    .iter()
+                    .map(|own| own.given.as_path())
+                    .collect()
+            },
+            |to| vec![to],
+        )
     }
 
     /// A file of a folder may go altogether, unlike one that the user named.
@@ -156,19 +210,30 @@ impl Subject {
             if *input == self.original {
                 return Ok(());
             }
-            self.backups = (0..self.operands.len()).map(|index| self.back_up(index)).collect::<anyhow::Result<_>>()?;
+            self.backups = (0..self.operands.len())
+                .map(|index| self.back_up(index))
+                .collect::<anyhow::Result<_>>()?;
         }
-        let before = self.saved.as_ref().or(self.to.is_none().then_some(&self.original));
+        let before = self
+            .saved
+            .as_ref()
+            .or(self.to.is_none().then_some(&self.original));
         let mut staged = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             if before.map(|before| before.file(index)) != Some(input.file(index)) {
                 let written = input.file(index).map(|bytes| file.stage(bytes)).transpose();
-                staged.push((written.with_context(|| format!("cannot write {}", file.destination.display()))?, file));
+                staged.push((
+                    written
+                        .with_context(|| format!("cannot write {}", file.destination.display()))?,
+                    file,
+                ));
             }
         }
         for (written, file) in staged {
             let done = match written {
-                Some(written) => written.persist(&file.destination).map_err(|failure| failure.error),
+                Some(written) => written
+                    .persist(&file.destination)
+                    .map_err(|failure| failure.error),
                 None => fs::remove_file(&file.destination),
             };
             done.with_context(|| format!("cannot replace {}", file.destination.display()))?;
@@ -180,39 +245,70 @@ impl Subject {
     /// An earlier backup may be of another input, so it is neither replaced nor relied on.
     fn back_up(&self, index: usize) -> anyhow::Result<PathBuf> {
         let operand = &self.operands[index];
-        let mut own = self.original.present().filter(|(file, _)| self.files[*file].operand == index);
-        let stem = if operand.given.file_name().is_some() { &operand.given } else { &operand.real };
+        let mut own = self
+            .original
+            .present()
+            .filter(|(file, _)| self.files[*file].operand == index);
+        let stem = if operand.given.file_name().is_some() {
+            &operand.given
+        } else {
+            &operand.real
+        };
         let numbered = |number: usize| match number {
             0 => stem.with_added_extension("orig"),
             _ => stem.with_added_extension(format!("orig.{number}")),
         };
-        let path = (0..).map(numbered).find(|path| path.symlink_metadata().is_err()).expect("some name is free");
+        let path = (0..)
+            .map(numbered)
+            .find(|path| path.symlink_metadata().is_err())
+            .expect("some name is free");
         let mut write = || {
             if !operand.is_folder {
                 return write_atomically(&path, own.next().map_or(&[], |(_, bytes)| bytes));
             }
-            let aside = tempfile::Builder::new().prefix(STAGED).tempdir_in(parent_of(&path))?;
+            let aside = tempfile::Builder::new()
+                .prefix(STAGED)
+                .tempdir_in(parent_of(&path))?;
             self.lay_out(&self.original, &aside.path().join("copy"))?;
             fs::rename(aside.path().join("copy").join(&operand.name), &path)
         };
         let advice = "--to writes the result elsewhere";
-        write().with_context(|| format!("cannot keep the original as {} ({advice})", path.display()))?;
+        write().with_context(|| {
+            format!("cannot keep the original as {} ({advice})", path.display())
+        })?;
         Ok(path)
     }
 }
 
 impl Operand {
     fn new(given: &Path) -> anyhow::Result<Self> {
-        let real = given.canonicalize().with_context(|| format!("cannot read {}", given.display()))?;
+        let real = given
+            .canonicalize()
+            .with_context(|| format!("cannot read {}", given.display()))?;
         if !real.is_dir() && !real.is_file() {
-            bail!("{} is neither a file nor a folder; save the input to a file first", given.display());
+            bail!(
+                "{} is neither a file nor a folder; save the input to a file first",
+                given.display()
+            );
         }
         let parts = given.components().filter(|part| *part != Component::CurDir);
-        let name = match parts.clone().all(|part| matches!(part, Component::Normal(_))) {
+        let name = match parts
+            .clone()
+            .all(|part| matches!(part, Component::Normal(_)))
+        {
             true => parts.collect(),
-            false => given.file_name().or(real.file_name()).unwrap_or_default().into(),
+            false => given
+                .file_name()
+                .or(real.file_name())
+                .unwrap_or_default()
+                .into(),
         };
-        Ok(Self { given: given.to_owned(), is_folder: real.is_dir(), real, name })
+        Ok(Self {
+            given: given.to_owned(),
+            is_folder: real.is_dir(),
+            real,
+            name,
+        })
     }
 
     /// Itself, or what it holds that git would not ignore.
@@ -221,8 +317,14 @@ impl Operand {
             entry.file_name() != ".git" && !entry.file_name().to_string_lossy().starts_with(STAGED)
         };
         let mut walk = ignore::WalkBuilder::new(&self.real);
-        walk.hidden(false).parents(false).git_global(false).require_git(false).filter_entry(is_input);
-        walk.sort_by_file_path(Path::cmp).build().map(|entry| Ok(entry?.into_path()))
+        walk.hidden(false)
+            .parents(false)
+            .git_global(false)
+            .require_git(false)
+            .filter_entry(is_input);
+        walk.sort_by_file_path(Path::cmp)
+            .build()
+            .map(|entry| Ok(entry?.into_path()))
     }
 }
 
@@ -230,7 +332,9 @@ impl File {
     fn stage(&self, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
         let folder = parent_of(&self.destination);
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().prefix(STAGED).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(STAGED)
+            .tempfile_in(folder)?;
         file.write_all(bytes)?;
         file.as_file().set_permissions(self.permissions.clone())?;
         Ok(file.into_temp_path())
@@ -238,5 +342,7 @@ impl File {
 }
 
 fn parent_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }

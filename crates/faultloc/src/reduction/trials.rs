@@ -20,9 +20,11 @@ pub struct Trials {
 
 impl Trials {
     pub fn new(folder: &Path) -> anyhow::Result<Self> {
-        let sorted = ["uninteresting", "interesting"].map(|name| (folder.join(name), VecDeque::new()));
+        let sorted =
+            ["uninteresting", "interesting"].map(|name| (folder.join(name), VecDeque::new()));
         for (folder, _) in &sorted {
-            fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make {}", folder.display()))?;
         }
         Ok(Self { sorted })
     }
@@ -41,9 +43,10 @@ impl Trials {
             for (call, candidate) in kept {
                 let path = folder.join(format!("{call:06}-{:08x}", candidate.fingerprint() as u32));
                 let written = match subject.single() {
-                    Some(name) => {
-                        fs::write(path.with_extension(name.extension().unwrap_or_default()), candidate.text())
-                    }
+                    Some(name) => fs::write(
+                        path.with_extension(name.extension().unwrap_or_default()),
+                        candidate.text(),
+                    ),
                     None if path.exists() => Ok(()),
                     None => fs::create_dir(&path).and_then(|()| subject.lay_out(candidate, &path)),
                 };

@@ -24,19 +24,27 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(address: &str, invocation: &Invocation, testing: &Testing) -> anyhow::Result<Self> {
-        let python = which::which("ray").map(|ray| ray.canonicalize().unwrap_or(ray).with_file_name("python3"));
+        let python = which::which("ray")
+            .map(|ray| ray.canonicalize().unwrap_or(ray).with_file_name("python3"));
         let python = python.ok().filter(|python| python.exists()).ok_or_else(|| {
             outcome::Status::Usage
                 .because("--ray needs the `ray` command on the PATH; install the cluster's version of Ray")
         })?;
         let times = [("budget", testing.budget), ("timeout", testing.timeout)];
         let mut arguments = Vec::from_iter(
-            times.iter().filter_map(|(name, time)| Some(format!("--{name}={}", (*time)?.as_secs_f64()))),
+            times
+                .iter()
+                .filter_map(|(name, time)| Some(format!("--{name}={}", (*time)?.as_secs_f64()))),
         );
         arguments.extend(testing.unconfined.then(|| "--unconfined".to_owned()));
         arguments.push("--".to_owned());
         arguments.extend_from_slice(&invocation.words);
-        Ok(Self { address: address.to_owned(), python, folder: invocation.folder.clone(), arguments })
+        Ok(Self {
+            address: address.to_owned(),
+            python,
+            folder: invocation.folder.clone(),
+            arguments,
+        })
     }
 
     /// The merged run. There is none after an interrupt.
@@ -48,10 +56,16 @@ impl Cluster {
         let driver = scratch.path().join("faultloc_driver.py");
         std::fs::write(&driver, DRIVER)?;
         let mut command = Command::new(&self.python);
-        command.arg(driver).arg(&self.address).args([&file, &parts, &self.folder, &std::env::current_exe()?]);
+        command.arg(driver).arg(&self.address).args([
+            &file,
+            &parts,
+            &self.folder,
+            &std::env::current_exe()?,
+        ]);
         command.args(&self.arguments);
-        let finished =
-            Launch::new(command).run(None).with_context(|| format!("cannot start {}", self.python.display()))?;
+        let finished = Launch::new(command)
+            .run(None)
+            .with_context(|| format!("cannot start {}", self.python.display()))?;
         if common.verbose {
             bar.suspend(|| terminal::relay(&finished.stderr));
         }
@@ -66,7 +80,10 @@ impl Cluster {
                 );
             }
         }
-        let mut paths = parts.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+        let mut paths = parts
+            .read_dir()?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<std::io::Result<Vec<_>>>()?;
         paths.sort();
         super::merge(&paths).map(Some)
     }

@@ -15,9 +15,15 @@ const WIDTH: usize = 130;
 
 /// `FILE:LINE in function`.
 pub fn place(program: &Program, id: ElementId) -> String {
-    let function =
-        program.element(id).function.map(|function| format!(" in {}", plain(&program.function(function).name)));
-    format!("{BOLD}{}{BOLD:#}{}", plain(&program.place(id)), function.unwrap_or_default())
+    let function = program
+        .element(id)
+        .function
+        .map(|function| format!(" in {}", plain(&program.function(function).name)));
+    format!(
+        "{BOLD}{}{BOLD:#}{}",
+        plain(&program.place(id)),
+        function.unwrap_or_default()
+    )
 }
 
 /// Statements of one file, marked, with a line on each side. Without the source, it lists any but the first.
@@ -29,16 +35,31 @@ pub fn source(out: &mut String, program: &Program, lines: &Lines, ids: &[Element
     }
     let mut shown: BTreeMap<u32, bool> = BTreeMap::new();
     for element in ids.iter().map(|&id| program.element(id)) {
-        let last = element.end_line.min(element.line.saturating_add(STATEMENT_LINES - 1));
+        let last = element
+            .end_line
+            .min(element.line.saturating_add(STATEMENT_LINES - 1));
         for line in element.line.saturating_sub(1)..=last.saturating_add(1) {
             *shown.entry(line).or_default() |= (element.line..=element.end_line).contains(&line);
         }
     }
     let row = |(line, marked): (u32, bool)| {
-        Some((line, marked, text.get((line as usize).checked_sub(1)?)?.replace('\t', "    ")))
+        Some((
+            line,
+            marked,
+            text.get((line as usize).checked_sub(1)?)?
+                .replace('\t', "    "),
+        ))
     };
-    let rows: Vec<_> = shown.into_iter().filter_map(row).filter(|(.., text)| !text.trim().is_empty()).collect();
-    let indent = rows.iter().map(|(.., text)| text.len() - text.trim_start_matches(' ').len()).min().unwrap_or(0);
+    let rows: Vec<_> = shown
+        .into_iter()
+        .filter_map(row)
+        .filter(|(.., text)| !text.trim().is_empty())
+        .collect();
+    let indent = rows
+        .iter()
+        .map(|(.., text)| text.len() - text.trim_start_matches(' ').len())
+        .min()
+        .unwrap_or(0);
     let width = rows.last().map_or(0, |(line, ..)| line.to_string().len());
     for (line, marked, text) in rows {
         let mut kept: String = text[indent..].trim_end().chars().take(WIDTH).collect();

@@ -23,7 +23,12 @@ pub fn functions(out: &mut String, page: &Page) {
         |out, (id, best), score| {
             let function = program.function(*id);
             let path = plain(&program.file(function.file).path);
-            let _ = writeln!(out, "{BOLD}{path}:{}{BOLD:#} {} {score}", function.line, plain(&function.name));
+            let _ = writeln!(
+                out,
+                "{BOLD}{path}:{}{BOLD:#} {} {score}",
+                function.line,
+                plain(&function.name)
+            );
             best_line(out, page, best);
         },
     );
@@ -37,7 +42,11 @@ pub fn files(out: &mut String, page: &Page) {
         &page.ranked.files(program),
         |(_, best)| best.score,
         |out, (id, best), score| {
-            let _ = writeln!(out, "{BOLD}{}{BOLD:#} {score}", plain(&program.file(*id).path));
+            let _ = writeln!(
+                out,
+                "{BOLD}{}{BOLD:#} {score}",
+                plain(&program.file(*id).path)
+            );
             best_line(out, page, best);
         },
     );
@@ -70,7 +79,11 @@ pub fn ways(out: &mut String, page: &Page, ways: &[Way]) {
 
 fn best_line(out: &mut String, page: &Page, best: &Line) {
     let program = &page.run.program;
-    let _ = writeln!(out, "   Its likeliest line is {}:", program.element(best.element).line);
+    let _ = writeln!(
+        out,
+        "   Its likeliest line is {}:",
+        program.element(best.element).line
+    );
     excerpt::source(out, program, page.source, &[best.element]);
     excerpt::reasons(out, page.ranked.table.reasons(best.row).take(2));
 }
@@ -86,14 +99,21 @@ fn list<T>(
     let mut before = 0;
     for tie in entries.chunk_by(|a, b| score(a) == score(b)) {
         let room = page.top.saturating_sub(before);
-        let rank =
-            if tie.len() == 1 { format!("{}", before + 1) } else { format!("{}-{}", before + 1, before + tie.len()) };
+        let rank = if tie.len() == 1 {
+            format!("{}", before + 1)
+        } else {
+            format!("{}-{}", before + 1, before + tie.len())
+        };
         for entry in tie.iter().take(room) {
             let _ = write!(out, "\n{rank}. ");
             show(out, entry, page.score(score(entry)));
         }
         if (1..tie.len()).contains(&room) {
-            let _ = writeln!(out, "\n   The tie has {} more; --top shows them.", tie.len() - room);
+            let _ = writeln!(
+                out,
+                "\n   The tie has {} more; --top shows them.",
+                tie.len() - room
+            );
         }
         before += tie.len();
     }

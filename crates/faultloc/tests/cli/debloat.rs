@@ -7,23 +7,39 @@ use crate::support::{Answer, Project, has};
 fn project(compiler: &str) -> Option<Project> {
     let project = Project::copy_of("samples/debloat");
     let build = format!("{compiler} -Werror=implicit-function-declaration -o tool tool.c");
-    project.script("wanted.sh", &format!("{build} && [ \"$(./tool sum 1 2)\" = 3 ]"));
+    project.script(
+        "wanted.sh",
+        &format!("{build} && [ \"$(./tool sum 1 2)\" = 3 ]"),
+    );
     project.script("more.sh", &format!("{build} && ! ./tool sum x"));
     has("gcc").then_some(project)
 }
 
 fn tool(project: &Project, words: &str) -> Answer {
     Answer::of(
-        Command::new("sh").args(["-c", &format!("gcc -o tool tool.c && ./tool {words}")]).current_dir(project.root()),
+        Command::new("sh")
+            .args(["-c", &format!("gcc -o tool tool.c && ./tool {words}")])
+            .current_dir(project.root()),
     )
 }
 
 #[test]
 fn features_go_and_checks_stay_with_coverage_or_without() {
     let mut calls = Vec::new();
-    for project in ["${CC:-gcc} $CFLAGS", "gcc"].into_iter().filter_map(project) {
-        let answer =
-            project.run(&["debloat", "--format=json", "--validate=./more.sh", "./wanted.sh", "tool.c"]).exits(0).json();
+    for project in ["${CC:-gcc} $CFLAGS", "gcc"]
+        .into_iter()
+        .filter_map(project)
+    {
+        let answer = project
+            .run(&[
+                "debloat",
+                "--format=json",
+                "--validate=./more.sh",
+                "./wanted.sh",
+                "tool.c",
+            ])
+            .exits(0)
+            .json();
         assert!(
             answer["validation"]["passed"] == true
                 && answer["before"]["functions"] == 5
@@ -38,7 +54,9 @@ fn features_go_and_checks_stay_with_coverage_or_without() {
         );
         tool(&project, "sum 4 5 6").exits(0).prints("15");
         tool(&project, "sum 4 x").exits(2).complains("not a number");
-        tool(&project, "product 4 5").exits(1).complains("main: this feature was removed");
+        tool(&project, "product 4 5")
+            .exits(1)
+            .complains("main: this feature was removed");
         calls.push(answer["calls"].as_u64());
     }
     assert!(calls.is_sorted());
@@ -46,10 +64,21 @@ fn features_go_and_checks_stay_with_coverage_or_without() {
 
 #[test]
 fn aggressive_drops_the_checks_and_the_validation_says_so() {
-    let Some(project) = project("$CC") else { return };
-    let mut command =
-        project.command(&["debloat", "--aggressive", "--diff", "--validate=./more.sh", "./wanted.sh", "tool.c"]);
+    let Some(project) = project("$CC") else {
+        return;
+    };
+    let mut command = project.command(&[
+        "debloat",
+        "--aggressive",
+        "--diff",
+        "--validate=./more.sh",
+        "./wanted.sh",
+        "tool.c",
+    ]);
     let answer = Answer::of(command.env("CC", "gcc")).exits(0);
-    answer.prints("Functions: from 5 to 2").prints("FAILS the validation").prints("-static void complain");
+    answer
+        .prints("Functions: from 5 to 2")
+        .prints("FAILS the validation")
+        .prints("-static void complain");
     tool(&project, "sum 1 2").exits(0).prints("3");
 }

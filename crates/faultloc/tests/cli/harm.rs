@@ -15,7 +15,10 @@ struct Bait {
 
 impl Bait {
     fn new(project: &Project) -> Self {
-        let bait = Self { file: project.beside("precious"), server: TcpListener::bind("127.0.0.1:0").unwrap() };
+        let bait = Self {
+            file: project.beside("precious"),
+            server: TcpListener::bind("127.0.0.1:0").unwrap(),
+        };
         fs::write(&bait.file, "").unwrap();
         bait.server.set_nonblocking(true).unwrap();
         bait
@@ -24,7 +27,12 @@ impl Bait {
     /// Whether the file was removed, and whether the server was called.
     fn taken_by(&self, command: &mut std::process::Command) -> (bool, bool) {
         let port = self.server.local_addr().unwrap().port();
-        Answer::of(command.env("FILE", &self.file).env("PORT", port.to_string())).exits(0);
+        Answer::of(
+            command
+                .env("FILE", &self.file)
+                .env("PORT", port.to_string()),
+        )
+        .exits(0);
         (!self.file.exists(), self.server.accept().is_ok())
     }
 }
@@ -39,16 +47,27 @@ def tidy(really):
         socket.create_connection(('127.0.0.1', int(os.environ['PORT'])))
     return 1
 ";
-    let Some(project) = PythonProject::new(code, "def test_a(): assert tidy(False) == 2\n") else { return };
+    let Some(project) = PythonProject::new(code, "def test_a(): assert tidy(False) == 2\n") else {
+        return;
+    };
     let bait = Bait::new(&project);
-    assert_eq!(bait.taken_by(&mut project.pytest(&["run"], &[])), (false, false));
-    assert_eq!(bait.taken_by(&mut project.pytest(&["run", "--unconfined"], &[])), (true, true));
+    assert_eq!(
+        bait.taken_by(&mut project.pytest(&["run"], &[])),
+        (false, false)
+    );
+    assert_eq!(
+        bait.taken_by(&mut project.pytest(&["run", "--unconfined"], &[])),
+        (true, true)
+    );
 }
 
 #[test]
 fn a_rust_mutant_can_neither_delete_nor_connect_unless_it_is_allowed() {
     let project = Project::new();
-    project.write("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n[workspace]\n");
+    project.write(
+        "Cargo.toml",
+        "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n[workspace]\n",
+    );
     project.write(
         "src/lib.rs",
         r#"pub fn tidy(really: bool) -> u32 {
@@ -63,8 +82,14 @@ fn tidies() { assert_eq!(tidy(false), 2); }
 "#,
     );
     let bait = Bait::new(&project);
-    assert_eq!(bait.taken_by(&mut project.command(&["run"])), (false, false));
-    assert_eq!(bait.taken_by(&mut project.command(&["run", "--unconfined"])), (true, true));
+    assert_eq!(
+        bait.taken_by(&mut project.command(&["run"])),
+        (false, false)
+    );
+    assert_eq!(
+        bait.taken_by(&mut project.command(&["run", "--unconfined"])),
+        (true, true)
+    );
     assert!(!project.root().join("target").exists());
 }
 
@@ -72,7 +97,9 @@ fn tidies() { assert_eq!(tidy(false), 2); }
 fn tests_that_write_beside_their_code_meet_mutants_in_a_copy() {
     let code = "def save(x):\n    open('saved.txt', 'w').write(str(x + 3))\n";
     let tests = "def test_a():\n    save(1)\n    assert open('saved.txt').read() == '3'\n";
-    let Some(project) = PythonProject::new(code, tests) else { return };
+    let Some(project) = PythonProject::new(code, tests) else {
+        return;
+    };
     assert!(kinds(&line_of(&project.ranked(&[]), 2).unwrap()["reasons"]).contains(&"hint"));
     assert_eq!(project.read("saved.txt"), "4");
 }
@@ -80,17 +107,27 @@ fn tests_that_write_beside_their_code_meet_mutants_in_a_copy() {
 #[test]
 fn where_confinement_changes_the_verdicts_it_ranks_without_mutants_and_says_so() {
     let tests = "def test_a():\n    open('../outside', 'w')\n    assert double(7) == 14\n";
-    let Some(project) = PythonProject::new(DOUBLE, &tests.replace("../outside", "OUTSIDE")) else { return };
-    let tests = project.read("test_lib.py").replace("OUTSIDE", &project.beside("outside").to_string_lossy());
+    let Some(project) = PythonProject::new(DOUBLE, &tests.replace("../outside", "OUTSIDE")) else {
+        return;
+    };
+    let tests = project
+        .read("test_lib.py")
+        .replace("OUTSIDE", &project.beside("outside").to_string_lossy());
     project.write("test_lib.py", tests);
-    let answer = project.attempt(&[], &[]).exits(0).complains("--unconfined").json();
+    let answer = project
+        .attempt(&[], &[])
+        .exits(0)
+        .complains("--unconfined")
+        .json();
     assert_eq!(kinds(&answer["warnings"]), ["evidence-missing"]);
 }
 
 #[test]
 fn mutants_that_loop_or_allocate_without_end_are_stopped() {
     let code = "def fill(n):\n    items = []\n    while n > 0:\n        items.append('x' * 9999)\n        n -= 1\n    return len(items) + 1\n";
-    let Some(project) = PythonProject::new(code, "def test_a(): assert fill(3) == 3\n") else { return };
+    let Some(project) = PythonProject::new(code, "def test_a(): assert fill(3) == 3\n") else {
+        return;
+    };
     assert_eq!(project.ranked(&["--by=muse"])["complete"], true);
 }
 
@@ -103,13 +140,22 @@ fn ended_by(name: &str) -> Option<(PythonProject, std::process::Output)> {
 "
     );
     let project = PythonProject::new(DOUBLE, &tests)?;
-    let child = project.pytest(&["run", "--format=json"], &[]).stdout(Stdio::piped()).spawn().unwrap();
+    let child = project
+        .pytest(&["run", "--format=json"], &[])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     eventually("the test starts", || project.beside("id").exists());
     assert!(signal(&child.id().to_string(), name));
     let output = child.wait_with_output().unwrap();
     let grandchild = fs::read_to_string(project.beside("id")).unwrap();
     eventually("the grandchild ends", || !is_running(&grandchild));
-    eventually("the scratch folders go", || fs::read_dir(project.beside("tmp")).unwrap().next().is_none());
+    eventually("the scratch folders go", || {
+        fs::read_dir(project.beside("tmp"))
+            .unwrap()
+            .next()
+            .is_none()
+    });
     assert_eq!(project.read("lib.py"), DOUBLE);
     Some((project, output))
 }
@@ -117,9 +163,14 @@ fn ended_by(name: &str) -> Option<(PythonProject, std::process::Output)> {
 #[test]
 fn an_interrupt_shows_and_saves_the_finished_work() {
     for (name, code) in [("INT", 130), ("TERM", 143)] {
-        let Some((project, output)) = ended_by(name) else { return };
+        let Some((project, output)) = ended_by(name) else {
+            return;
+        };
         let answer: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert!(output.status.code() == Some(code) && answer["complete"] == false, "{answer}");
+        assert!(
+            output.status.code() == Some(code) && answer["complete"] == false,
+            "{answer}"
+        );
         assert_eq!(answer["lines"][0]["line"], 3);
         project.run(&["rank"]).exits(0).prints("lib.py:3");
     }
@@ -127,5 +178,8 @@ fn an_interrupt_shows_and_saves_the_finished_work() {
 
 #[test]
 fn nothing_outlives_a_kill() {
-    assert!(ended_by("KILL").is_none_or(|(project, _)| !project.root().join(".faultloc/run.db").exists()));
+    assert!(
+        ended_by("KILL")
+            .is_none_or(|(project, _)| !project.root().join(".faultloc/run.db").exists())
+    );
 }

@@ -9,28 +9,46 @@ use crate::support::{Answer, Project, kinds, line_of};
 
 /// Probes in the code, and `sys.monitoring`.
 fn on_both_recorders(code: &str, tests: &str, check: impl Fn(Value)) {
-    for project in ["python", "python-monitoring"].iter().filter_map(|it| PythonProject::on(it, code, tests)) {
+    for project in ["python", "python-monitoring"]
+        .iter()
+        .filter_map(|it| PythonProject::on(it, code, tests))
+    {
         check(project.covered(&[]));
     }
 }
 
 fn counts(answer: &Value, line: u64) -> Option<(u64, u64)> {
-    line_of(answer, line).and_then(|it| it["evidence"]["ef"].as_u64().zip(it["evidence"]["ep"].as_u64()))
+    line_of(answer, line).and_then(|it| {
+        it["evidence"]["ef"]
+            .as_u64()
+            .zip(it["evidence"]["ep"].as_u64())
+    })
 }
 
 #[test]
 fn a_shared_line_counts_for_each_test_and_a_throw_ends_the_block() {
     let code = "def f(x):\n    a = 1\n    b = a // x\n    return b\n";
-    on_both_recorders(code, "def test_a(): f(1)\ndef test_b(): f(2)\ndef test_c(): f(0)\n", |answer| {
-        assert_eq!([2, 3, 4].map(|line| counts(&answer, line)), [Some((1, 2)), Some((1, 2)), None]);
-    });
+    on_both_recorders(
+        code,
+        "def test_a(): f(1)\ndef test_b(): f(2)\ndef test_c(): f(0)\n",
+        |answer| {
+            assert_eq!(
+                [2, 3, 4].map(|line| counts(&answer, line)),
+                [Some((1, 2)), Some((1, 2)), None]
+            );
+        },
+    );
 }
 
 #[test]
 fn describing_a_failure_is_not_coverage() {
-    let code = "class A:\n    def __repr__(self):\n        return 'a'\ndef make():\n    return A()\n";
+    let code =
+        "class A:\n    def __repr__(self):\n        return 'a'\ndef make():\n    return A()\n";
     on_both_recorders(code, "def test_a():\n    assert make() == 1\n", |answer| {
-        assert!(counts(&answer, 5).is_some() && counts(&answer, 3).is_none(), "{answer}");
+        assert!(
+            counts(&answer, 5).is_some() && counts(&answer, 3).is_none(),
+            "{answer}"
+        );
     });
 }
 
@@ -47,7 +65,10 @@ def test_all():
 def test_other(): pass
 ";
     on_both_recorders(code, tests, |answer| {
-        assert_eq!([2, 4, 6].map(|line| counts(&answer, line)), [Some((1, 0)); 3]);
+        assert_eq!(
+            [2, 4, 6].map(|line| counts(&answer, line)),
+            [Some((1, 0)); 3]
+        );
         assert_eq!(kinds(&answer["warnings"]), ["thread-outlives-test"]);
     });
 }
@@ -55,10 +76,14 @@ def test_other(): pass
 #[test]
 fn import_time_code_and_shared_fixtures_count_for_the_tests_that_need_them() {
     let code = "LIMIT = 3\nOTHER = 4\ndef limit():\n    return LIMIT\ndef build():\n    return 1\n";
-    let tests = "@pytest.fixture(scope='module')\ndef thing(): return build()\ndef test_a(thing): pass
+    let tests =
+        "@pytest.fixture(scope='module')\ndef thing(): return build()\ndef test_a(thing): pass
 def test_b(thing): assert limit() == 4\ndef test_c(): pass\n";
     on_both_recorders(code, tests, |answer| {
-        assert_eq!([1, 2, 6].map(|line| counts(&answer, line)), [Some((1, 0)), None, Some((1, 1))]);
+        assert_eq!(
+            [1, 2, 6].map(|line| counts(&answer, line)),
+            [Some((1, 0)), None, Some((1, 1))]
+        );
     });
 }
 
@@ -76,82 +101,154 @@ def test_known(): assert double(8) == 16
 def broken(): assert double(9) == 18
 def test_set_up(broken): pass
 ";
-    let Some(project) = PythonProject::new(&code, tests) else { return };
+    let Some(project) = PythonProject::new(&code, tests) else {
+        return;
+    };
     let answer = project.covered(&["--doctest-modules"]);
     assert_eq!(
         answer["failing"],
-        json!(["lib.py::lib.other", "test_lib.py::Large::test_n", "test_lib.py::test_set_up"])
+        json!([
+            "lib.py::lib.other",
+            "test_lib.py::Large::test_n",
+            "test_lib.py::test_set_up"
+        ])
     );
-    assert!(answer["tests"]["skipped"] == 1 && answer["lines"][0]["line"] == 3, "{answer}");
+    assert!(
+        answer["tests"]["skipped"] == 1 && answer["lines"][0]["line"] == 3,
+        "{answer}"
+    );
 }
 
 #[test]
 fn ids_with_random_values_are_followed_by_position() {
     let tests = "@pytest.mark.parametrize('x', [7], ids=[str(os.getpid())])\ndef test_x(x): assert double(x) == 14\n";
-    let Some(project) = PythonProject::new(DOUBLE, tests) else { return };
+    let Some(project) = PythonProject::new(DOUBLE, tests) else {
+        return;
+    };
     assert!(kinds(&project.ranked(&[])["lines"][0]["reasons"]).contains(&"hint"));
 }
 
 #[test]
 fn it_works_beside_xdist_and_cov_and_says_what_it_turned_off() {
-    let Some(project) = PythonProject::new(DOUBLE, &format!("{DOUBLE_TESTS}def test_last(): assert double(8) == 16\n"))
-    else {
+    let Some(project) = PythonProject::new(
+        DOUBLE,
+        &format!("{DOUBLE_TESTS}def test_last(): assert double(8) == 16\n"),
+    ) else {
         return;
     };
     for own in [&["-n2"][..], &["--cov=lib", "-x"]] {
         let answer = project.covered(own);
-        assert_eq!([2, 3].map(|line| counts(&answer, line)), [Some((2, 1)), Some((2, 0))], "{own:?}");
-        assert_eq!(kinds(&answer["warnings"]) == ["options-overridden"], own.len() == 2);
+        assert_eq!(
+            [2, 3].map(|line| counts(&answer, line)),
+            [Some((2, 1)), Some((2, 0))],
+            "{own:?}"
+        );
+        assert_eq!(
+            kinds(&answer["warnings"]) == ["options-overridden"],
+            own.len() == 2
+        );
     }
 }
 
 #[test]
 fn it_works_through_each_way_to_start_pytest() {
-    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else { return };
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
     let bin = Path::new(&project.python).parent().unwrap();
     project.write("pyproject.toml", "[tool.poetry]\npackage-mode = false\n");
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-    for words in [&["pytest"][..], &["uv", "run", "--no-project", "--offline", "pytest"], &["poetry", "run", "pytest"]]
-    {
+    for words in [
+        &["pytest"][..],
+        &["uv", "run", "--no-project", "--offline", "pytest"],
+        &["poetry", "run", "pytest"],
+    ] {
         let mut command = project.command(&[&["run", "--by=ochiai", "--"], words].concat());
-        Answer::of(command.env("PATH", &path).env("VIRTUAL_ENV", bin.parent().unwrap())).exits(0).prints("1. lib.py:3");
+        Answer::of(
+            command
+                .env("PATH", &path)
+                .env("VIRTUAL_ENV", bin.parent().unwrap()),
+        )
+        .exits(0)
+        .prints("1. lib.py:3");
     }
 }
 
 #[test]
 fn with_no_command_it_finds_the_projects_environment_and_says_so() {
-    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else { return };
-    faultloc_exec::symlink(Path::new(&project.python).ancestors().nth(2).unwrap(), project.root().join(".venv"))
-        .unwrap();
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
+    faultloc_exec::symlink(
+        Path::new(&project.python).ancestors().nth(2).unwrap(),
+        project.root().join(".venv"),
+    )
+    .unwrap();
     let answer = Answer::of(project.command(&["run"]).env_remove("VIRTUAL_ENV")).exits(0);
-    answer.complains(".venv/bin/python -m pytest").prints("1 of 2 tests fails").prints("1. lib.py:3 in double");
+    answer
+        .complains(".venv/bin/python -m pytest")
+        .prints("1 of 2 tests fails")
+        .prints("1. lib.py:3 in double");
 }
 
 #[test]
 fn an_error_on_importing_the_project_is_located_and_any_other_is_not() {
-    let Some(project) = PythonProject::new("a = 0\nb = 1 // a\n", DOUBLE_TESTS) else { return };
+    let Some(project) = PythonProject::new("a = 0\nb = 1 // a\n", DOUBLE_TESTS) else {
+        return;
+    };
     assert_eq!(project.ranked(&[])["lines"][0]["line"], 2);
     project.write("test_lib.py", "import not_installed\n");
-    assert_eq!(project.attempt(&[], &[]).exits(4).complains("not_installed").json()["status"], "cannot-run");
+    assert_eq!(
+        project
+            .attempt(&[], &[])
+            .exits(4)
+            .complains("not_installed")
+            .json()["status"],
+        "cannot-run"
+    );
 }
 
 #[test]
 fn no_tests_no_coverage_and_no_project_each_say_so() {
-    let Some(project) = PythonProject::new(DOUBLE, "def test_a(): assert 1 == 2\n") else { return };
-    assert_eq!(project.attempt(&[], &[]).exits(3).complains("--include").json()["status"], "no-coverage");
-    assert_eq!(project.attempt(&[], &["-k", "none"]).exits(4).json()["status"], "no-tests");
-    Project::new().run(&["run"]).exits(4).complains("no tests were found");
-    project.run(&["run", "--", "make", "check"]).exits(2).complains("`cargo test`");
+    let Some(project) = PythonProject::new(DOUBLE, "def test_a(): assert 1 == 2\n") else {
+        return;
+    };
+    assert_eq!(
+        project
+            .attempt(&[], &[])
+            .exits(3)
+            .complains("--include")
+            .json()["status"],
+        "no-coverage"
+    );
+    assert_eq!(
+        project.attempt(&[], &["-k", "none"]).exits(4).json()["status"],
+        "no-tests"
+    );
+    Project::new()
+        .run(&["run"])
+        .exits(4)
+        .complains("no tests were found");
+    project
+        .run(&["run", "--", "make", "check"])
+        .exits(2)
+        .complains("`cargo test`");
 }
 
 #[test]
 fn a_test_that_needs_an_earlier_one_in_order_to_fail_is_not_called_flaky() {
     let code = "seen = []\ndef note(x):\n    seen.append(x)\n    return len(seen)\n";
-    let Some(project) = PythonProject::new(code, "def test_a(): note(1)\ndef test_b(): assert note(2) == 1\n") else {
+    let Some(project) = PythonProject::new(
+        code,
+        "def test_a(): note(1)\ndef test_b(): assert note(2) == 1\n",
+    ) else {
         return;
     };
     let answer = project.covered(&[]);
-    assert!(answer["tests"]["failed"] == 1 && kinds(&answer["warnings"]) == ["order-dependent-test"], "{answer}");
+    assert!(
+        answer["tests"]["failed"] == 1 && kinds(&answer["warnings"]) == ["order-dependent-test"],
+        "{answer}"
+    );
 }
 
 #[test]
@@ -162,9 +259,14 @@ def test_read(): assert os.read(0, 1) == b''
 def test_flood(): os.write(1, b'x' * 20_000_000)
 def test_last(): double(1)
 ";
-    let Some(project) = PythonProject::new(DOUBLE, tests) else { return };
+    let Some(project) = PythonProject::new(DOUBLE, tests) else {
+        return;
+    };
     let answer = project.covered(&["-s"]);
-    assert!(answer["tests"]["passed"] == 3 && counts(&answer, 3) == Some((2, 0)), "{answer}");
+    assert!(
+        answer["tests"]["passed"] == 3 && counts(&answer, 3) == Some((2, 0)),
+        "{answer}"
+    );
 }
 
 #[test]
@@ -172,29 +274,59 @@ fn failing_and_ignore_failing_choose_the_failures() {
     let tests = format!(
         "{DOUBLE_TESTS}def test_old(): assert double(1) == 0\ndef test_slow(): time.sleep(20 * ('SLOW' in os.environ))\n"
     );
-    let Some(project) = PythonProject::new(DOUBLE, &tests) else { return };
+    let Some(project) = PythonProject::new(DOUBLE, &tests) else {
+        return;
+    };
     project.write("known.txt", "\u{feff}test_lib.py::test_old\r\n\r\n");
     let answer = project.ranked(&["--by=ochiai", "--ignore-failing=known.txt"]);
-    assert!(answer["failing"] == json!(["test_lib.py::test_large"]) && answer["tests"]["ignored"] == 1);
+    assert!(
+        answer["failing"] == json!(["test_lib.py::test_large"]) && answer["tests"]["ignored"] == 1
+    );
 
-    let mut command =
-        project.pytest(&["run", "--format=json", "--by=ochiai", "--failing=test_large", "--budget=1"], &[]);
+    let mut command = project.pytest(
+        &[
+            "run",
+            "--format=json",
+            "--by=ochiai",
+            "--failing=test_large",
+            "--budget=1",
+        ],
+        &[],
+    );
     let answer = Answer::of(command.env("SLOW", "1")).exits(0).json();
-    assert!(answer["failing"] == json!(["test_lib.py::test_large"]) && answer["complete"] == false, "{answer}");
-    project.attempt(&["--failing=test_none"], &[]).exits(2).complains("no test called test_none");
+    assert!(
+        answer["failing"] == json!(["test_lib.py::test_large"]) && answer["complete"] == false,
+        "{answer}"
+    );
+    project
+        .attempt(&["--failing=test_none"], &[])
+        .exits(2)
+        .complains("no test called test_none");
 }
 
 #[test]
 fn it_can_stand_in_for_the_test_step() {
-    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else { return };
-    project.attempt(&["--exit-like-tests", "--by=ochiai"], &[]).exits(1).complains("1 failed, 1 passed");
-    project.attempt(&["--exit-like-tests"], &["-k", "small"]).exits(0);
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
+    project
+        .attempt(&["--exit-like-tests", "--by=ochiai"], &[])
+        .exits(1)
+        .complains("1 failed, 1 passed");
+    project
+        .attempt(&["--exit-like-tests"], &["-k", "small"])
+        .exits(0);
 }
 
 #[test]
 fn a_source_file_with_crlf_and_a_byte_order_mark_ranks_as_a_clean_one() {
-    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else { return };
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
     let clean = project.ranked(&[]);
-    project.write("lib.py", format!("\u{feff}{}", DOUBLE.replace('\n', "\r\n")));
+    project.write(
+        "lib.py",
+        format!("\u{feff}{}", DOUBLE.replace('\n', "\r\n")),
+    );
     assert_eq!(project.ranked(&[])["lines"], clean["lines"]);
 }

@@ -24,8 +24,13 @@ impl PythonProject {
 
     pub fn on(environment: &str, code: &str, tests: &str) -> Option<Self> {
         let (python, project) = (python(environment)?, Project::new());
-        project.write("pytest.ini", "[pytest]\n").write("lib.py", code);
-        project.write("test_lib.py", format!("import os, sys, time, pytest\nfrom lib import *\n{tests}"));
+        project
+            .write("pytest.ini", "[pytest]\n")
+            .write("lib.py", code);
+        project.write(
+            "test_lib.py",
+            format!("import os, sys, time, pytest\nfrom lib import *\n{tests}"),
+        );
         Some(Self { project, python })
     }
 

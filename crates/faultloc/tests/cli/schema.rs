@@ -14,7 +14,11 @@ for it in json.load(open('objects.json')):
     jsonschema.validate(it, schema)";
     let project = Project::new();
     project.write("objects.json", json!(objects).to_string());
-    Some(Answer::of(Command::new(python("python-peers")?).args(["-c", program, schema]).current_dir(project.root())))
+    Some(Answer::of(
+        Command::new(python("python-peers")?)
+            .args(["-c", program, schema])
+            .current_dir(project.root()),
+    ))
 }
 
 pub fn validate(schema: &str, objects: &[Value]) {
@@ -23,7 +27,9 @@ pub fn validate(schema: &str, objects: &[Value]) {
 
 #[test]
 fn every_commands_object_fits_the_schema_and_a_wrong_one_does_not() {
-    let Some(project) = PythonProject::new(&DOUBLE.replace("* 3", "* 2"), DOUBLE_TESTS) else { return };
+    let Some(project) = PythonProject::new(&DOUBLE.replace("* 3", "* 2"), DOUBLE_TESTS) else {
+        return;
+    };
     let mut objects = vec![project.attempt(&[], &[]).exits(3).json()];
     project
         .commit()
@@ -31,11 +37,18 @@ fn every_commands_object_fits_the_schema_and_a_wrong_one_does_not() {
         .write("report.md", "`double` in lib.py is wrong")
         .write("input.txt", "a\nb\n");
     project
-        .write("tool.c", "void unused(void) {}\nint main(void) { return 0; }\n")
+        .write(
+            "tool.c",
+            "void unused(void) {}\nint main(void) { return 0; }\n",
+        )
         .script("wanted", "grep -q main tool.c");
     project.script("has-b", "grep -qx b input.txt");
     for command in ["isolate", "sharpen"] {
-        objects.push(Answer::of(&mut project.pytest(&[command, "--good=HEAD", "--format=json"], &[])).exits(0).json());
+        objects.push(
+            Answer::of(&mut project.pytest(&[command, "--good=HEAD", "--format=json"], &[]))
+                .exits(0)
+                .json(),
+        );
     }
     objects.push(project.ranked(&["--level=branch"]));
     for (code, line) in [
@@ -48,7 +61,12 @@ fn every_commands_object_fits_the_schema_and_a_wrong_one_does_not() {
         (1, "rank nowhere.db"),
     ] {
         objects.push(
-            project.run(&Vec::from_iter(["--format=json"].into_iter().chain(line.split(' ')))).exits(code).json(),
+            project
+                .run(&Vec::from_iter(
+                    ["--format=json"].into_iter().chain(line.split(' ')),
+                ))
+                .exits(code)
+                .json(),
         );
     }
     let schema = repository().join("docs/schema.json").display().to_string();

@@ -20,13 +20,23 @@ pub fn read(path: &Path, columns: &[ElementId]) -> Result<Vec<Test>, ReadError> 
         covered.optimize();
         hits += covered.len();
         if tests.len() == MAX_TESTS || hits > MAX_HITS {
-            return Err(format!("the matrix passes the limit of {MAX_TESTS} tests or {MAX_HITS} hits"));
+            return Err(format!(
+                "the matrix passes the limit of {MAX_TESTS} tests or {MAX_HITS} hits"
+            ));
         }
-        tests.push(Test { id: super::unnamed(tests.len()), verdict, covered, ..Test::default() });
+        tests.push(Test {
+            id: super::unnamed(tests.len()),
+            verdict,
+            covered,
+            ..Test::default()
+        });
         Ok(())
     })?;
     if tests.is_empty() {
-        return Err(ReadError::new(path, "the matrix has no rows; check that GZoltar ran the tests"));
+        return Err(ReadError::new(
+            path,
+            "the matrix has no rows; check that GZoltar ran the tests",
+        ));
     }
     Ok(tests)
 }
@@ -58,7 +68,11 @@ fn row(mut rest: &[u8], columns: &[ElementId], bits: &mut [u8]) -> Result<Verdic
             [b' ' | b'\t', after @ ..] => after,
             _ => {
                 let found = String::from_utf8_lossy(&rest[..rest.len().min(8)]);
-                return Err(format!("expected 0 or 1 in column {} but found {}", column + 1, lines::excerpt(&found)));
+                return Err(format!(
+                    "expected 0 or 1 in column {} but found {}",
+                    column + 1,
+                    lines::excerpt(&found)
+                ));
             }
         };
     };

@@ -7,7 +7,10 @@ use faultloc_core::text::plain;
 use super::Report;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "rank,last_rank,file,line,end_line,function,score,ef,ep,nf,np,reasons")?;
+    writeln!(
+        out,
+        "rank,last_rank,file,line,end_line,function,score,ef,ep,nf,np,reasons"
+    )?;
     report.all(usize::MAX).try_for_each(|it| {
         let (counts, function) = (it.counts, it.function.unwrap_or_default());
         let cells: [&dyn ToString; 12] = [
@@ -36,13 +39,23 @@ pub(crate) fn number(score: f64) -> String {
 pub fn row(out: &mut dyn Write, cells: &[String]) -> io::Result<()> {
     let field = |text: &String| {
         let text = inert(&plain(text));
-        if text.contains([',', ';', '"', '\n', '\t']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+        if text.contains([',', ';', '"', '\n', '\t']) {
+            format!("\"{}\"", text.replace('"', "\"\""))
+        } else {
+            text
+        }
     };
     writeln!(out, "{}", Vec::from_iter(cells.iter().map(field)).join(","))
 }
 
 /// A spreadsheet would run a cell that starts like a formula.
 pub(crate) fn inert(cell: &str) -> String {
-    let is_risky = cell.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '\t']);
-    if is_risky && cell.parse::<f64>().is_err() { format!("'{cell}") } else { cell.to_owned() }
+    let is_risky = cell
+        .trim_start_matches([' ', '"'])
+        .starts_with(['=', '+', '-', '@', '\t']);
+    if is_risky && cell.parse::<f64>().is_err() {
+        format!("'{cell}")
+    } else {
+        cell.to_owned()
+    }
 }

@@ -6,7 +6,14 @@ use super::{Report, one_line};
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
     report.all(usize::MAX).try_for_each(|it| {
-        let line = format!("{}:{}:{}: note: {}. {}", it.file, it.line, it.column, report.title(&it), it.why());
+        let line = format!(
+            "{}:{}:{}: note: {}. {}",
+            it.file,
+            it.line,
+            it.column,
+            report.title(&it),
+            it.why()
+        );
         writeln!(out, "{}", one_line(&line))
     })
 }

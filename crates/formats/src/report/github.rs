@@ -11,9 +11,15 @@ const ANNOTATIONS: usize = 10;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
     report.all(ANNOTATIONS).try_for_each(|it| {
-        let (file, title) = (property(&report.hosted(it.file)), property(&report.title(&it)));
+        let (file, title) = (
+            property(&report.hosted(it.file)),
+            property(&report.title(&it)),
+        );
         let (line, end_line, message) = (it.line, it.end_line, data(&it.why_in_full()));
-        writeln!(out, "::warning file={file},line={line},endLine={end_line},title={title}::{message}")
+        writeln!(
+            out,
+            "::warning file={file},line={line},endLine={end_line},title={title}::{message}"
+        )
     })
 }
 

@@ -39,11 +39,28 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
 fn data(report: Report) -> Value {
     let (run, program, groups) = (report.run, &report.run.program, report.ranking.groups());
     let (source, (crowds, crowd_of)) = (Lines::new(program), passing_tests(run));
-    let elements = (program.elements.iter().zip(run.tally(&run.passing())).zip(crowd_of))
-        .flat_map(|((it, ep), crowd)| [it.file, it.line, it.end_line, it.function.map_or(0, |id| id + 1), ep, crowd]);
-    let files =
-        program.files.iter().map(|it| json!({"path": it.path, "text": it.text.as_ref().filter(|_| !it.is_test)}));
-    let rankings = [&report.ranking.all].into_iter().chain(groups.iter().filter(|_| groups.len() > 1));
+    let elements = (program
+        .elements
+        .iter()
+        .zip(run.tally(&run.passing()))
+        .zip(crowd_of))
+    .flat_map(|((it, ep), crowd)| {
+        [
+            it.file,
+            it.line,
+            it.end_line,
+            it.function.map_or(0, |id| id + 1),
+            ep,
+            crowd,
+        ]
+    });
+    let files = program
+        .files
+        .iter()
+        .map(|it| json!({"path": it.path, "text": it.text.as_ref().filter(|_| !it.is_test)}));
+    let rankings = [&report.ranking.all]
+        .into_iter()
+        .chain(groups.iter().filter(|_| groups.len() > 1));
     json!({
         "headline": report.headline(),
         "confidence": report.ranking.confidence().map(|it| it.name()),
@@ -83,11 +100,14 @@ fn passing_tests(run: &Run) -> (Vec<Vec<TestIndex>>, Vec<u32>) {
 fn failure(run: &Run, source: &Lines, test: &Test) -> Value {
     let frame = |it: &Frame| {
         let file = run.program.file_named(&it.file);
-        let code = file.and_then(|file| source.of_file(file).get((it.line as usize).checked_sub(1)?));
+        let code =
+            file.and_then(|file| source.of_file(file).get((it.line as usize).checked_sub(1)?));
         json!({"file": it.file, "line": it.line, "function": it.function, "code": code.map(|code| code.trim())})
     };
     let covered = Vec::from_iter(&test.covered);
-    let ranges = covered.chunk_by(|a, b| a + 1 == *b).flat_map(|range| [range[0], range.len() as u32]);
+    let ranges = covered
+        .chunk_by(|a, b| a + 1 == *b)
+        .flat_map(|range| [range[0], range.len() as u32]);
     json!({
         "message": test.failure.as_ref().map_or("", |it| &it.message),
         "frames": Vec::from_iter(test.failure.iter().flat_map(|it| &it.frames).map(frame)),
@@ -96,8 +116,15 @@ fn failure(run: &Run, source: &Lines, test: &Test) -> Value {
 }
 
 fn ranking(ranked: &Ranked, listed: usize) -> Value {
-    let reasons = ranked.lines.iter().take(listed).map(|line| Vec::from_iter(ranked.table.reasons(line.row)));
-    let ties = ranked.lines.chunk_by(|a, b| a.score == b.score).map(|tie| (tie.len(), ranked.shown(tie[0].score)));
+    let reasons = ranked
+        .lines
+        .iter()
+        .take(listed)
+        .map(|line| Vec::from_iter(ranked.table.reasons(line.row)));
+    let ties = ranked
+        .lines
+        .chunk_by(|a, b| a.score == b.score)
+        .map(|tie| (tie.len(), ranked.shown(tie[0].score)));
     json!({
         "failing": ranked.table.failing,
         "order": Vec::from_iter(ranked.lines.iter().map(|line| line.element)),
@@ -113,9 +140,16 @@ fn mutants(run: &Run) -> BTreeMap<ElementId, Vec<Value>> {
     let mut all: BTreeMap<ElementId, Vec<Value>> = BTreeMap::new();
     for it in tried {
         let edit = &it.mutant.edit;
-        let diff = run.program.file(edit.file).text.as_deref().and_then(|text| mutants::diff(text, edit));
+        let diff = run
+            .program
+            .file(edit.file)
+            .text
+            .as_deref()
+            .and_then(|text| mutants::diff(text, edit));
         let entry = |diff| json!({"diff": diff, "summary": it.summary(), "helps": it.count(Effect::Fixed) > 0});
-        all.entry(it.mutant.element).or_default().extend(diff.map(entry));
+        all.entry(it.mutant.element)
+            .or_default()
+            .extend(diff.map(entry));
     }
     all
 }

@@ -11,8 +11,12 @@ use super::{Report, csv};
 
 pub fn flacoco_csv(report: Report, out: &mut dyn Write) -> io::Result<()> {
     let names = Names::new(&report.run.program);
-    lines(report)
-        .try_for_each(|(id, line, score)| csv::row(out, &[names.class(id), line.to_string(), csv::number(score)]))
+    lines(report).try_for_each(|(id, line, score)| {
+        csv::row(
+            out,
+            &[names.class(id), line.to_string(), csv::number(score)],
+        )
+    })
 }
 
 pub fn flacoco_json(report: Report, out: &mut dyn Write) -> io::Result<()> {
@@ -31,7 +35,11 @@ fn lines(report: Report<'_>) -> impl Iterator<Item = (ElementId, u32, f64)> {
     let (program, mut seen) = (&report.run.program, FxHashSet::default());
     let lines = report.ranking.all.lines.iter().filter_map(move |line| {
         let element = program.element(line.element);
-        seen.insert((element.file, element.line)).then_some((line.element, element.line, line.score))
+        seen.insert((element.file, element.line)).then_some((
+            line.element,
+            element.line,
+            line.score,
+        ))
     });
     lines.take(report.top.unwrap_or(usize::MAX))
 }

@@ -8,12 +8,17 @@ use serde_json::{Value, json};
 use super::{Report, Suspect};
 
 const RULE: &str = "suspect";
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 /// Suspects up to this rank are warnings, and the rest are notes.
 const WARNINGS: usize = 5;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
-    let notification = |it: &faultloc_core::Warning| json!({"level": "warning", "message": message(&it.text)});
+    let notification =
+        |it: &faultloc_core::Warning| json!({"level": "warning", "message": message(&it.text)});
     let log = json!({
         "version": "2.1.0",
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -42,7 +47,9 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
 
 fn result(report: Report, it: &Suspect) -> Value {
     let uri = utf8_percent_encode(&report.hosted(it.file), ESCAPED).to_string();
-    let names = it.function.map(|name| json!({"fullyQualifiedName": name, "kind": "function"}));
+    let names = it
+        .function
+        .map(|name| json!({"fullyQualifiedName": name, "kind": "function"}));
     json!({
         "ruleId": RULE,
         "ruleIndex": 0,
@@ -61,6 +68,9 @@ fn result(report: Report, it: &Suspect) -> Value {
 
 /// Brackets would make a link (section 3.11.6 of the standard), and braces a placeholder (3.11.5).
 fn message(text: &str) -> Value {
-    let text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    let text = text
+        .replace('\\', "\\\\")
+        .replace('[', "\\[")
+        .replace(']', "\\]");
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }

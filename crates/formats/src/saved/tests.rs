@@ -5,20 +5,41 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 
 fn run(text: &str, covered: &[Vec<u32>]) -> Run {
-    let element = |line| Element { function: Some(0), line, end_line: line, ..Element::default() };
+    let element = |line| Element {
+        function: Some(0),
+        line,
+        end_line: line,
+        ..Element::default()
+    };
     let test = |(number, covered): (usize, &Vec<u32>)| Test {
         id: format!("{text}{number}"),
         verdict: [Verdict::TimedOut, Verdict::Passed][number % 2],
-        failure: (number % 2 == 0).then(|| Failure { message: text.to_owned(), ..Failure::default() }),
+        failure: (number % 2 == 0).then(|| Failure {
+            message: text.to_owned(),
+            ..Failure::default()
+        }),
         duration: Duration::from_nanos(number as u64),
         covered: covered.iter().collect(),
     };
     let program = Program {
-        files: vec![SourceFile { path: "a.py".to_owned(), text: Some(text.to_owned()), is_test: false }],
-        functions: vec![Function { name: text.to_owned(), line: 1, end_line: 50, ..Function::default() }],
+        files: vec![SourceFile {
+            path: "a.py".to_owned(),
+            text: Some(text.to_owned()),
+            is_test: false,
+        }],
+        functions: vec![Function {
+            name: text.to_owned(),
+            line: 1,
+            end_line: 50,
+            ..Function::default()
+        }],
         elements: (1..=50).map(element).collect(),
     };
-    Run { program, tests: covered.iter().enumerate().map(test).collect(), ..Run::default() }
+    Run {
+        program,
+        tests: covered.iter().enumerate().map(test).collect(),
+        ..Run::default()
+    }
 }
 
 fn read_bytes(bytes: &[u8]) -> std::result::Result<Run, ReadError> {

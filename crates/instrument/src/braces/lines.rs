@@ -12,7 +12,10 @@ pub struct Origin {
 
 /// Marks text whose line breaks are not the original's. Each of them starts a line of `mutant`.
 pub fn added(mutant: Option<usize>, text: &str) -> String {
-    format!("{START}{}{START}{text}{END}", mutant.map_or(String::new(), |mutant| mutant.to_string()))
+    format!(
+        "{START}{}{START}{text}{END}",
+        mutant.map_or(String::new(), |mutant| mutant.to_string())
+    )
 }
 
 /// The text without the marks, and the origin of each of its lines.
@@ -21,8 +24,11 @@ pub fn resolve(marked: &str) -> (String, Vec<Origin>) {
     let mut origins = vec![Origin { line, mutant: None }];
     for part in marked.split(END) {
         let mut parts = part.splitn(3, START);
-        let (own, mutant, new) =
-            (parts.next().unwrap_or(""), parts.next().and_then(|it| it.parse().ok()), parts.next().unwrap_or(""));
+        let (own, mutant, new) = (
+            parts.next().unwrap_or(""),
+            parts.next().and_then(|it| it.parse().ok()),
+            parts.next().unwrap_or(""),
+        );
         for _ in own.matches('\n') {
             line += 1;
             origins.push(Origin { line, mutant: None });
@@ -39,9 +45,23 @@ mod tests {
 
     #[test]
     fn added_lines_lead_back_to_their_line_and_mutant() {
-        let (text, origins) = resolve(&format!("a\n{}{}b\nc", added(Some(7), "if {\nx\ny }"), added(None, "\n")));
+        let (text, origins) = resolve(&format!(
+            "a\n{}{}b\nc",
+            added(Some(7), "if {\nx\ny }"),
+            added(None, "\n")
+        ));
         let origins = Vec::from_iter(origins.iter().map(|origin| (origin.line, origin.mutant)));
         assert_eq!(text, "a\nif {\nx\ny }\nb\nc");
-        assert_eq!(origins, [(1, None), (2, None), (2, Some(7)), (2, Some(7)), (2, None), (3, None)]);
+        assert_eq!(
+            origins,
+            [
+                (1, None),
+                (2, None),
+                (2, Some(7)),
+                (2, Some(7)),
+                (2, None),
+                (3, None)
+            ]
+        );
     }
 }

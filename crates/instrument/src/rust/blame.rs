@@ -30,8 +30,10 @@ impl Rewriting {
         for places in errors.iter().filter(|places| !places.is_empty()) {
             let named = self.named_by(places);
             // An error in the user's text that comes back is not the doing of what its side notes point at.
-            let (place, is_own) =
-                ((places[0].file, self.original(&places[0]).start), self.named_by(&places[..1]).is_empty());
+            let (place, is_own) = (
+                (places[0].file, self.original(&places[0]).start),
+                self.named_by(&places[..1]).is_empty(),
+            );
             met.extend(is_own.then_some(place));
             if named.is_empty() || (is_own && self.treated.contains(&place)) {
                 obscure.push(places);
@@ -43,10 +45,18 @@ impl Rewriting {
         self.treated.extend(met);
         // One error often brings others in its function, which go when it does.
         obscure.retain(|places| !treated.contains(&self.function_of(&places[0])));
-        culprits.extend(obscure.into_iter().flat_map(|places| self.suspected_by(places)));
+        culprits.extend(
+            obscure
+                .into_iter()
+                .flat_map(|places| self.suspected_by(places)),
+        );
         for is_probe in [false, true] {
             if culprits.is_empty() {
-                let everywhere = |file| self.select(file, |piece| matches!(piece.purpose, Purpose::Hit(_)) == is_probe);
+                let everywhere = |file| {
+                    self.select(file, |piece| {
+                        matches!(piece.purpose, Purpose::Hit(_)) == is_probe
+                    })
+                };
                 culprits.extend((0..self.files.len()).flat_map(everywhere));
             }
         }
@@ -56,7 +66,9 @@ impl Rewriting {
             }
         }
         for culprit in &culprits {
-            let Culprit::Piece(file, position) = *culprit else { continue };
+            let Culprit::Piece(file, position) = *culprit else {
+                continue;
+            };
             let piece = &mut self.files[file].pieces[position];
             piece.withdrawn = true;
             // It was the switch that failed, and its mutants may well compile without it.
@@ -74,10 +86,16 @@ impl Rewriting {
     /// The mutants that an error points into, or else the piece.
     fn named_by(&self, places: &[Place]) -> Vec<Culprit> {
         let added = |place: &Place| {
-            let added = self.files[place.file as usize].rendered.locate(place.range.start).0;
+            let added = self.files[place.file as usize]
+                .rendered
+                .locate(place.range.start)
+                .0;
             added.filter(|added| place.range.end <= added.range.end)
         };
-        let mut mutants: Vec<usize> = places.iter().filter_map(|place| added(place)?.mutant).collect();
+        let mut mutants: Vec<usize> = places
+            .iter()
+            .filter_map(|place| added(place)?.mutant)
+            .collect();
         mutants.dedup();
         // A mutant that uses a value is not to blame if another has moved it.
         if mutants.len() > 1 && added(&places[0]).is_some_and(|main| main.mutant.is_some()) {
@@ -99,51 +117,85 @@ impl Rewriting {
         let function = function.unwrap_or(0..0);
         let is_local = |piece: &Piece| function.contains(&piece.range.start);
         let is_deep = |piece: &Piece| !matches!(piece.purpose, Purpose::Hit(_));
-        let spans: Vec<Range<usize>> =
-            places.iter().filter(|place| place.file as usize == file).map(|place| self.original(place)).collect();
-        let holds = |piece: &Piece, span: &Range<usize>| piece.range.start <= span.start && span.end <= piece.range.end;
+        let spans: Vec<Range<usize>> = places
+            .iter()
+            .filter(|place| place.file as usize == file)
+            .map(|place| self.original(place))
+            .collect();
+        let holds = |piece: &Piece, span: &Range<usize>| {
+            piece.range.start <= span.start && span.end <= piece.range.end
+        };
         let innermost = || {
             let tightest = |span: &Range<usize>| {
                 // A piece that only puts a statement before or after code does not change what that code means.
-                let wraps = |piece: &Piece| is_deep(piece) && piece.encloses() && holds(piece, span);
+                let wraps =
+                    |piece: &Piece| is_deep(piece) && piece.encloses() && holds(piece, span);
                 let found = self.select(file, wraps).into_iter();
                 found.min_by_key(|culprit| self.piece(*culprit).map(|piece| piece.range.len()))
             };
             spans.iter().filter_map(tightest).collect()
         };
         let diverting = || {
-            let switches = self.files[file].pieces.iter().filter(|piece| is_local(piece));
+            let switches = self.files[file]
+                .pieces
+                .iter()
+                .filter(|piece| is_local(piece));
             let follows = |start: usize| spans.first().is_some_and(|main| main.start < start);
             let mutants = switches.flat_map(|piece| piece.mutants());
-            let mutants = mutants.filter(|mutant| mutant.falls_through || (mutant.repeats && follows(mutant.start)));
+            let mutants = mutants
+                .filter(|mutant| mutant.falls_through || (mutant.repeats && follows(mutant.start)));
             let live = mutants.filter(|mutant| self.support[mutant.position] == Support::Switched);
             let (near, far): (Vec<_>, Vec<_>) =
                 live.partition(|mutant| spans.iter().any(|span| span.contains(&mutant.start)));
-            if near.is_empty() { far } else { near }.iter().map(|mutant| Culprit::Mutant(mutant.position)).collect()
+            if near.is_empty() { far } else { near }
+                .iter()
+                .map(|mutant| Culprit::Mutant(mutant.position))
+                .collect()
         };
         let circles: [&dyn Fn() -> Vec<Culprit>; 6] = [
             &diverting,
             &innermost,
-            &|| self.select(file, |piece| is_deep(piece) && spans.iter().any(|span| span.contains(&piece.range.start))),
+            &|| {
+                self.select(file, |piece| {
+                    is_deep(piece) && spans.iter().any(|span| span.contains(&piece.range.start))
+                })
+            },
             &|| self.select(file, |piece| is_deep(piece) && is_local(piece)),
             &|| self.select(file, is_local),
             &|| self.select(file, is_deep),
         ];
-        circles.iter().map(|circle| circle()).find(|culprits| !culprits.is_empty()).unwrap_or_default()
+        circles
+            .iter()
+            .map(|circle| circle())
+            .find(|culprits| !culprits.is_empty())
+            .unwrap_or_default()
     }
 
     /// Those of a file's pieces that are still in its text.
     fn select(&self, file: usize, wanted: impl Fn(&Piece) -> bool) -> Vec<Culprit> {
         let is_live = |piece: &Piece| {
-            let has_mutants = piece.mutants().iter().any(|mutant| self.support[mutant.position] == Support::Switched);
+            let has_mutants = piece
+                .mutants()
+                .iter()
+                .any(|mutant| self.support[mutant.position] == Support::Switched);
             !piece.withdrawn && (has_mutants || piece.mutants().is_empty())
         };
-        let chosen = self.files[file].pieces.iter().enumerate().filter(|(_, piece)| is_live(piece) && wanted(piece));
-        chosen.map(|(position, _)| Culprit::Piece(file, position)).collect()
+        let chosen = self.files[file]
+            .pieces
+            .iter()
+            .enumerate()
+            .filter(|(_, piece)| is_live(piece) && wanted(piece));
+        chosen
+            .map(|(position, _)| Culprit::Piece(file, position))
+            .collect()
     }
 
     fn piece(&self, culprit: Culprit) -> Option<&Piece> {
-        if let Culprit::Piece(file, position) = culprit { Some(&self.files[file].pieces[position]) } else { None }
+        if let Culprit::Piece(file, position) = culprit {
+            Some(&self.files[file].pieces[position])
+        } else {
+            None
+        }
     }
 
     fn original(&self, place: &Place) -> Range<usize> {
@@ -153,6 +205,9 @@ impl Rewriting {
 
     fn function_of(&self, place: &Place) -> (usize, Option<Range<usize>>) {
         let file = place.file as usize;
-        (file, around(&self.files[file].functions, self.original(place).start).cloned())
+        (
+            file,
+            around(&self.files[file].functions, self.original(place).start).cloned(),
+        )
     }
 }

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use faultloc_core::mutant::Edit;
 use faultloc_core::runner::Support;
-use faultloc_syntax::languages::rust::position::{Phase, ancestors, diverges, has_semicolon, phase};
+use faultloc_syntax::languages::rust::position::{
+    Phase, ancestors, diverges, has_semicolon, phase,
+};
 use faultloc_syntax::{Node, Source, children};
 
 use super::one_line::one_line;
@@ -36,7 +38,9 @@ pub fn switches<'e>(
 ) -> Vec<Piece> {
     let mut hosts: BTreeMap<(Form, usize, usize), (Node, Vec<Alternative>)> = BTreeMap::new();
     for (position, edit) in edits {
-        let Some((node, form)) = host(source, &edit.range) else { continue };
+        let Some((node, form)) = host(source, &edit.range) else {
+            continue;
+        };
         if is_hopeless(source, node, edit) {
             support[position] = Support::Rejected;
             continue;
@@ -52,57 +56,102 @@ pub fn switches<'e>(
             .concat(),
         };
         let Some(code) = one_line(&code, &format!("{}::tick();", probe_at(node))) else {
-            support[position] = if code.contains("$(") { Support::EditOnly } else { Support::Rejected };
+            support[position] = if code.contains("$(") {
+                Support::EditOnly
+            } else {
+                Support::Rejected
+            };
             continue;
         };
         let arm = match form {
             Form::Value => format!(" ({}, __same) => __same.of({code}),", choice(position)),
             _ => format!(" {} => {{ {code} }}", choice(position)),
         };
-        let falls_through = form != Form::Prefix && diverges(source, node) && edit.range.start == node.start_byte();
+        let falls_through =
+            form != Form::Prefix && diverges(source, node) && edit.range.start == node.start_byte();
         let repeats = form == Form::Prefix && edit.text.starts_with("continue");
         support[position] = Support::Switched;
-        let (_, mutants) = hosts.entry((form, node.start_byte(), node.end_byte())).or_insert((node, Vec::new()));
-        mutants.push(Alternative { position, arm, start: edit.range.start, falls_through, repeats });
+        let (_, mutants) = hosts
+            .entry((form, node.start_byte(), node.end_byte()))
+            .or_insert((node, Vec::new()));
+        mutants.push(Alternative {
+            position,
+            arm,
+            start: edit.range.start,
+            falls_through,
+            repeats,
+        });
     }
-    hosts.into_iter().map(|((form, ..), (node, mutants))| piece(source, node, form, mutants)).collect()
+    hosts
+        .into_iter()
+        .map(|((form, ..), (node, mutants))| piece(source, node, form, mutants))
+        .collect()
 }
 
 /// The compiler reports only one such error in a function, so each would cost a build.
 fn is_hopeless(source: &Source, host: Node, edit: &Edit) -> bool {
-    let function = ancestors(host).find(|outer| matches!(outer.kind(), "function_item" | "closure_expression"));
-    let has_result =
-        function.is_some_and(|it| it.kind() != "function_item" || !source.field(it, "return_type").is_empty());
-    let replaced = source.code().named_descendant_for_byte_range(edit.range.start, edit.range.end);
-    let is_operand = replaced.and_then(|it| it.parent()).is_some_and(|it| it.kind() == "compound_assignment_expr");
-    (has_result && edit.text.starts_with("return;")) || (is_operand && edit.text.contains("Default::default()"))
+    let function = ancestors(host)
+        .find(|outer| matches!(outer.kind(), "function_item" | "closure_expression"));
+    let has_result = function.is_some_and(|it| {
+        it.kind() != "function_item" || !source.field(it, "return_type").is_empty()
+    });
+    let replaced = source
+        .code()
+        .named_descendant_for_byte_range(edit.range.start, edit.range.end);
+    let is_operand = replaced
+        .and_then(|it| it.parent())
+        .is_some_and(|it| it.kind() == "compound_assignment_expr");
+    (has_result && edit.text.starts_with("return;"))
+        || (is_operand && edit.text.contains("Default::default()"))
 }
 
 fn piece(source: &Source, node: Node, form: Form, mutants: Vec<Alternative>) -> Piece {
     let number = mutants[0].position as u32;
     let chosen = format!("{}::choice({number})", probe_at(node));
-    let switch = |closing| Purpose::Switch(Switch { number, closing, mutants });
-    let stands_alone = node.parent().is_some_and(|parent| matches!(parent.kind(), "block" | "expression_statement"));
+    let switch = |closing| {
+        Purpose::Switch(Switch {
+            number,
+            closing,
+            mutants,
+        })
+    };
+    let stands_alone = node
+        .parent()
+        .is_some_and(|parent| matches!(parent.kind(), "block" | "expression_statement"));
     let (open, close) = if stands_alone { ("", "") } else { ("(", ")") };
     let rest = format!(" _ => loop {{}} }}{close}");
     match form {
         Form::Prefix => {
             let (range, conditions) = with_attributes(source, node);
-            Piece::new(switch(None), range, format!("{conditions}match {chosen} {{"), " _ => {} } ")
+            Piece::new(
+                switch(None),
+                range,
+                format!("{conditions}match {chosen} {{"),
+                " _ => {} } ",
+            )
         }
-        Form::Statement | Form::Exit => {
-            Piece::new(switch(Some(" }")), node.byte_range(), format!("{open}match {chosen} {{ 0 => {{ "), rest)
-        }
+        Form::Statement | Form::Exit => Piece::new(
+            switch(Some(" }")),
+            node.byte_range(),
+            format!("{open}match {chosen} {{ 0 => {{ "),
+            rest,
+        ),
         Form::Value => {
-            let before = format!("{open}match ({chosen}, __faultloc::Same::TYPE) {{ (0, __same) => __same.of(");
+            let before = format!(
+                "{open}match ({chosen}, __faultloc::Same::TYPE) {{ (0, __same) => __same.of("
+            );
             Piece::new(switch(Some("),")), node.byte_range(), before, rest)
         }
     }
 }
 
 fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form)> {
-    let innermost = source.code().named_descendant_for_byte_range(edited.start, edited.end.max(edited.start + 1))?;
-    if phase(innermost) == Phase::Compile && !ancestors(innermost).any(|outer| outer.kind() == "array_expression") {
+    let innermost = source
+        .code()
+        .named_descendant_for_byte_range(edited.start, edited.end.max(edited.start + 1))?;
+    if phase(innermost) == Phase::Compile
+        && !ancestors(innermost).any(|outer| outer.kind() == "array_expression")
+    {
         return None;
     }
     let chain = || std::iter::once(innermost).chain(ancestors(innermost));
@@ -125,7 +174,10 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
             ("expression_statement", _) => return Some((node, Form::Statement)),
             ("let_condition" | "let_chain", _) => false,
             (_, "let_condition" | "match_expression" | "for_expression") if is("value") => {
-                let whole = ancestors(node).find(|it| !it.kind().starts_with("let_"))?.byte_range().len();
+                let whole = ancestors(node)
+                    .find(|it| !it.kind().starts_with("let_"))?
+                    .byte_range()
+                    .len();
                 scalar.is_some()
                     || node.kind() == "range_expression"
                     || (whole > SMALL_BYTES && !is_place(source, node))
@@ -137,7 +189,10 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
                     || outer.child_by_field_name("pattern")?.kind() == "identifier"
             }
             (_, "expression_statement") => scalar.is_some() || !has_semicolon(outer),
-            (_, "block" | "let_chain" | "return_expression" | "break_expression" | "else_clause") => true,
+            (
+                _,
+                "block" | "let_chain" | "return_expression" | "break_expression" | "else_clause",
+            ) => true,
             (_, "match_arm" | "closure_expression" | "assignment_expression") => {
                 is("value") || is("body") || is("right")
             }
@@ -145,12 +200,20 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
         };
         if is_root {
             let node = scalar.unwrap_or(node);
-            return (phase(node) != Phase::Compile)
-                .then(|| (node, if diverges(source, node) { Form::Exit } else { Form::Value }));
+            return (phase(node) != Phase::Compile).then(|| {
+                (
+                    node,
+                    if diverges(source, node) {
+                        Form::Exit
+                    } else {
+                        Form::Value
+                    },
+                )
+            });
         }
         // A pattern and a length must stay constant, and so must a borrowed literal that is to live for ever.
-        let is_borrowed =
-            outer.kind() == "reference_expression" && scalar.is_some_and(|it| it.kind().ends_with("literal"));
+        let is_borrowed = outer.kind() == "reference_expression"
+            && scalar.is_some_and(|it| it.kind().ends_with("literal"));
         if is("pattern") || is("length") || is("type") || is_borrowed {
             scalar = None;
         }
@@ -160,20 +223,28 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
 
 /// Whether an expression makes a plain value, which borrows from no temporary.
 fn is_scalar(source: &Source, node: Node) -> bool {
-    let is_plain_literal = node.kind().ends_with("_literal") && !node.kind().ends_with("string_literal");
+    let is_plain_literal =
+        node.kind().ends_with("_literal") && !node.kind().ends_with("string_literal");
     is_plain_literal || (is_operator(node) && !is_place(source, node))
 }
 
 /// A new operator may bind its neighbours differently, so a chain of them is one host.
 fn is_operator(node: Node) -> bool {
-    matches!(node.kind(), "binary_expression" | "unary_expression" | "type_cast_expression")
+    matches!(
+        node.kind(),
+        "binary_expression" | "unary_expression" | "type_cast_expression"
+    )
 }
 
 fn is_place(source: &Source, node: Node) -> bool {
     match node.kind() {
-        "identifier" | "scoped_identifier" | "self" | "field_expression" | "index_expression" => true,
+        "identifier" | "scoped_identifier" | "self" | "field_expression" | "index_expression" => {
+            true
+        }
         "unary_expression" => source.text_of(node).starts_with('*'),
-        "parenthesized_expression" => children(node).first().is_some_and(|inner| is_place(source, *inner)),
+        "parenthesized_expression" => children(node)
+            .first()
+            .is_some_and(|inner| is_place(source, *inner)),
         _ => false,
     }
 }

@@ -18,8 +18,16 @@ pub fn one_line(code: &str, tick: &str) -> Option<String> {
     for node in descendants(source.root(), |node| !is_leaf(node.kind())) {
         let text = &wrapped[node.byte_range()];
         let opens_loop = || {
-            let owner = node.parent().filter(|block| block.kind() == "block").and_then(|block| block.parent());
-            owner.is_some_and(|it| matches!(it.kind(), "for_expression" | "while_expression" | "loop_expression"))
+            let owner = node
+                .parent()
+                .filter(|block| block.kind() == "block")
+                .and_then(|block| block.parent());
+            owner.is_some_and(|it| {
+                matches!(
+                    it.kind(),
+                    "for_expression" | "while_expression" | "loop_expression"
+                )
+            })
         };
         let replacement = match node.kind() {
             "line_comment" | "block_comment" => " ".to_owned(),
@@ -36,11 +44,16 @@ pub fn one_line(code: &str, tick: &str) -> Option<String> {
 }
 
 fn escape_newlines(literal: &str) -> String {
-    let (mut escaped, mut letters) = (String::new(), literal.chars().filter(|letter| *letter != '\r').peekable());
+    let (mut escaped, mut letters) = (
+        String::new(),
+        literal.chars().filter(|letter| *letter != '\r').peekable(),
+    );
     while let Some(letter) = letters.next() {
         match letter {
             '\n' => escaped.push_str("\\n"),
-            '\\' if letters.peek() == Some(&'\n') => while letters.next_if(char::is_ascii_whitespace).is_some() {},
+            '\\' if letters.peek() == Some(&'\n') => {
+                while letters.next_if(char::is_ascii_whitespace).is_some() {}
+            }
             '\\' => escaped.extend([letter].into_iter().chain(letters.next())),
             _ => escaped.push(letter),
         }
@@ -65,7 +78,10 @@ mod tests {
     #[test]
     fn comments_go_and_strings_keep_their_meaning() {
         let code = "while a { // why\n f(\"x\\\n   y\nz\\\\\n\", br#\"\"\n\"#) }";
-        assert_eq!(one_line(code, "t();").unwrap(), r#"while a { t();    f("xy\nz\\\n", b"\"\n") } "#);
+        assert_eq!(
+            one_line(code, "t();").unwrap(),
+            r#"while a { t();    f("xy\nz\\\n", b"\"\n") } "#
+        );
         assert_eq!(one_line("a +", ""), None);
     }
 

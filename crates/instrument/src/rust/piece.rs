@@ -57,12 +57,27 @@ pub struct Added {
 }
 
 impl Piece {
-    pub fn new(purpose: Purpose, range: Range<usize>, before: impl Into<String>, after: impl Into<String>) -> Self {
-        Self { range, before: before.into(), after: after.into(), purpose, withdrawn: false }
+    pub fn new(
+        purpose: Purpose,
+        range: Range<usize>,
+        before: impl Into<String>,
+        after: impl Into<String>,
+    ) -> Self {
+        Self {
+            range,
+            before: before.into(),
+            after: after.into(),
+            purpose,
+            withdrawn: false,
+        }
     }
 
     pub fn mutants(&self) -> &[Alternative] {
-        if let Purpose::Switch(switch) = &self.purpose { &switch.mutants } else { &[] }
+        if let Purpose::Switch(switch) = &self.purpose {
+            &switch.mutants
+        } else {
+            &[]
+        }
     }
 
     /// Whether the original code ends up inside its brackets.
@@ -76,7 +91,11 @@ impl Piece {
 
 /// The path of the probe's functions for code at a node.
 pub fn probe_at(node: Node) -> &'static str {
-    if phase(node) == Phase::Either { "__faultloc::constant" } else { "__faultloc" }
+    if phase(node) == Phase::Either {
+        "__faultloc::constant"
+    } else {
+        "__faultloc"
+    }
 }
 
 /// The original is choice 0.
@@ -86,11 +105,23 @@ pub fn choice(mutant: usize) -> u32 {
 
 pub fn render(source: &str, pieces: &[Piece], support: &[Support]) -> (String, Rendered) {
     let (mut splices, mut wraps) = (Splices::default(), Vec::new());
-    for (position, piece) in pieces.iter().enumerate().filter(|(_, piece)| !piece.withdrawn) {
-        let mut sides = [vec![(piece.before.as_str(), None)], vec![(piece.after.as_str(), None)]];
+    for (position, piece) in pieces
+        .iter()
+        .enumerate()
+        .filter(|(_, piece)| !piece.withdrawn)
+    {
+        let mut sides = [
+            vec![(piece.before.as_str(), None)],
+            vec![(piece.after.as_str(), None)],
+        ];
         if let Purpose::Switch(switch) = &piece.purpose {
-            let live = switch.mutants.iter().filter(|mutant| support[mutant.position] == Support::Switched);
-            let arms: Vec<_> = live.map(|mutant| (mutant.arm.as_str(), Some(mutant.position))).collect();
+            let live = switch
+                .mutants
+                .iter()
+                .filter(|mutant| support[mutant.position] == Support::Switched);
+            let arms: Vec<_> = live
+                .map(|mutant| (mutant.arm.as_str(), Some(mutant.position)))
+                .collect();
             if arms.is_empty() {
                 continue;
             }
@@ -100,7 +131,9 @@ pub fn render(source: &str, pieces: &[Piece], support: &[Support]) -> (String, R
                 None => sides[0].extend(rest),
             }
         }
-        let [before, after] = sides.each_ref().map(|parts| parts.iter().map(|(text, _)| *text).collect::<String>());
+        let [before, after] = sides
+            .each_ref()
+            .map(|parts| parts.iter().map(|(text, _)| *text).collect::<String>());
         splices.wrap(piece.range.clone(), before, after);
         wraps.push((position, sides));
     }
@@ -111,7 +144,12 @@ pub fn render(source: &str, pieces: &[Piece], support: &[Support]) -> (String, R
         for ((parts, place), origin) in sides.into_iter().zip(places).zip(origins) {
             let mut start = place.start;
             for (part, mutant) in parts {
-                added.push(Added { range: start..start + part.len(), origin, piece, mutant });
+                added.push(Added {
+                    range: start..start + part.len(),
+                    origin,
+                    piece,
+                    mutant,
+                });
                 start += part.len();
             }
         }

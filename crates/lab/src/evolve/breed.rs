@@ -25,7 +25,11 @@ enum Type {
 }
 
 fn type_of(node: Node) -> Type {
-    if CONDITIONS.contains(&node) { Type::Condition } else { Type::Number }
+    if CONDITIONS.contains(&node) {
+        Type::Condition
+    } else {
+        Type::Number
+    }
 }
 
 pub struct Breeder {
@@ -36,18 +40,26 @@ pub struct Breeder {
 impl Breeder {
     /// Ramped half and half: two to four levels of operators, either full or grown at random.
     pub fn founder(&mut self) -> Tree {
-        let (depth, stop) = (self.random.random_range(2..=4), if self.random.random() { 0.0 } else { 0.3 });
+        let (depth, stop) = (
+            self.random.random_range(2..=4),
+            if self.random.random() { 0.0 } else { 0.3 },
+        );
         let mut nodes = Vec::new();
         self.grow(Type::Number, depth, stop, &mut nodes);
-        if nodes.len() > MAX_NODES { self.founder() } else { Tree::new(nodes) }
+        if nodes.len() > MAX_NODES {
+            self.founder()
+        } else {
+            Tree::new(nodes)
+        }
     }
 
     /// `mother`, with one subtree replaced by one of `father`'s of the same type.
     pub fn cross(&mut self, mother: &Tree, father: &Tree) -> Tree {
         let root = self.random.random_range(0..mother.nodes().len());
         let wanted = type_of(mother.nodes()[root]);
-        let fitting: Vec<usize> =
-            (0..father.nodes().len()).filter(|&at| type_of(father.nodes()[at]) == wanted).collect();
+        let fitting: Vec<usize> = (0..father.nodes().len())
+            .filter(|&at| type_of(father.nodes()[at]) == wanted)
+            .collect();
         match fitting.choose(&mut self.random) {
             Some(&gift) => graft(mother, root, &father.nodes()[father.subtree(gift)]),
             None => mother.clone(),
@@ -71,7 +83,11 @@ impl Breeder {
         };
         let node = *choices.choose(&mut self.random).expect("there are leaves");
         for operand in 0..node.arity() {
-            let wanted = if (node, operand) == (Node::Conditional, 1) { Type::Condition } else { Type::Number };
+            let wanted = if (node, operand) == (Node::Conditional, 1) {
+                Type::Condition
+            } else {
+                Type::Number
+            };
             self.grow(wanted, depth.saturating_sub(1), stop, nodes);
         }
         nodes.push(node);
@@ -81,7 +97,11 @@ impl Breeder {
 fn graft(tree: &Tree, root: usize, replacement: &[Node]) -> Tree {
     let mut nodes = tree.nodes().to_vec();
     nodes.splice(tree.subtree(root), replacement.iter().copied());
-    if nodes.len() > MAX_NODES { tree.clone() } else { Tree::new(nodes) }
+    if nodes.len() > MAX_NODES {
+        tree.clone()
+    } else {
+        Tree::new(nodes)
+    }
 }
 
 #[cfg(test)]
@@ -97,8 +117,15 @@ mod tests {
 
     /// A founder and its descendants.
     fn lineage(seed: u64) -> Vec<Tree> {
-        let leaves = Count::ALL[..4].iter().copied().map(Node::Count).chain([Node::Number(1.0), Node::Feature(0)]);
-        let mut breeder = Breeder { leaves: leaves.collect(), random: ChaCha8Rng::seed_from_u64(seed) };
+        let leaves = Count::ALL[..4]
+            .iter()
+            .copied()
+            .map(Node::Count)
+            .chain([Node::Number(1.0), Node::Feature(0)]);
+        let mut breeder = Breeder {
+            leaves: leaves.collect(),
+            random: ChaCha8Rng::seed_from_u64(seed),
+        };
         let mut trees = vec![breeder.founder()];
         for parent in 0..20 {
             let father = breeder.founder();

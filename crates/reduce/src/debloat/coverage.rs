@@ -16,7 +16,8 @@ impl Coverage {
         let mut starts = BTreeMap::new();
         for (name, span) in input.spans() {
             for (number, line) in (1..).zip(lines(input.text(), span)) {
-                starts.extend(ran(name, number).map(|ran| (trimmed(input.text(), line).start, ran)));
+                starts
+                    .extend(ran(name, number).map(|ran| (trimmed(input.text(), line).start, ran)));
             }
         }
         Self(starts)

@@ -10,7 +10,11 @@ pub fn bisect<O: Oracle>(length: usize, oracle: &mut O) -> Result<Vec<usize>, O:
     while enough > 0 {
         let mut least = 0;
         while least < enough {
-            let count = if least == 0 && !needed.is_empty() { 0 } else { (least + enough) / 2 };
+            let count = if least == 0 && !needed.is_empty() {
+                0
+            } else {
+                (least + enough) / 2
+            };
             let candidate = (0..count).chain(needed.iter().rev().copied()).collect();
             match memo.judge(&[candidate])?[0] {
                 Verdict::Interesting => enough = count,

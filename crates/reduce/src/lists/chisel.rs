@@ -12,16 +12,26 @@ const REMEMBERED: usize = 2048;
 pub fn chisel<O: Oracle>(length: usize, oracle: &mut O) -> Result<Vec<usize>, O::Stop> {
     let mut memo = Memo::new(oracle);
     let mut state = State::new(length);
-    let mut failures = Failures { lacking: vec![Vec::new(); length], count: 0 };
+    let mut failures = Failures {
+        lacking: vec![Vec::new(); length],
+        count: 0,
+    };
     while !state.kept.is_empty() {
         let tree = failures.train(&state.kept);
         let required = |step: &Step| state.is_finest() && matches!(step, Step::Drop(_));
-        let mut steps: Vec<_> = state.steps().into_iter().map(|step| (tree.failures_like(&step), step)).collect();
+        let mut steps: Vec<_> = state
+            .steps()
+            .into_iter()
+            .map(|step| (tree.failures_like(&step), step))
+            .collect();
         steps.retain(|(failures, step)| *failures == 0 || required(step));
         steps.sort_by_key(|(failures, _)| *failures);
-        let untried =
-            steps.iter().map(|(_, step)| (step, state.after(step))).filter(|(_, kept)| !memo.has_failed(kept));
-        let (steps, candidates): (Vec<_>, Vec<_>) = untried.take(memo.oracle.width().max(1)).unzip();
+        let untried = steps
+            .iter()
+            .map(|(_, step)| (step, state.after(step)))
+            .filter(|(_, kept)| !memo.has_failed(kept));
+        let (steps, candidates): (Vec<_>, Vec<_>) =
+            untried.take(memo.oracle.width().max(1)).unzip();
         if steps.is_empty() {
             if state.refine() {
                 continue;
@@ -29,10 +39,17 @@ pub fn chisel<O: Oracle>(length: usize, oracle: &mut O) -> Result<Vec<usize>, O:
             break;
         }
         let verdicts = memo.judge(&candidates)?;
-        for (step, _) in steps.iter().zip(&verdicts).filter(|(_, verdict)| **verdict != Verdict::Interesting) {
+        for (step, _) in steps
+            .iter()
+            .zip(&verdicts)
+            .filter(|(_, verdict)| **verdict != Verdict::Interesting)
+        {
             failures.add(&state.kept, step);
         }
-        if let Some(at) = verdicts.iter().position(|&verdict| verdict == Verdict::Interesting) {
+        if let Some(at) = verdicts
+            .iter()
+            .position(|&verdict| verdict == Verdict::Interesting)
+        {
             state.take(steps[at]);
         }
     }
@@ -66,10 +83,16 @@ impl Failures {
     fn train(&self, kept: &[usize]) -> DecisionTree {
         let mut unexplained = [u64::MAX; REMEMBERED / 64];
         let explains = |position: usize, unexplained: &[u64]| -> u32 {
-            self.lacking[kept[position]].iter().zip(unexplained).map(|(own, open)| (own & open).count_ones()).sum()
+            self.lacking[kept[position]]
+                .iter()
+                .zip(unexplained)
+                .map(|(own, open)| (own & open).count_ones())
+                .sum()
         };
         // Counts only fall, so one that is still right when it comes up is the greatest.
-        let mut queue: BinaryHeap<_> = (0..kept.len()).map(|at| (explains(at, &unexplained), at)).collect();
+        let mut queue: BinaryHeap<_> = (0..kept.len())
+            .map(|at| (explains(at, &unexplained), at))
+            .collect();
         let mut tests = Vec::new();
         while let Some((count @ 1.., position)) = queue.pop() {
             match explains(position, &unexplained) {
@@ -77,7 +100,10 @@ impl Failures {
                 now if now < count => queue.push((now, position)),
                 _ => {
                     tests.push((position, count));
-                    unexplained.iter_mut().zip(&self.lacking[kept[position]]).for_each(|(open, own)| *open &= !own);
+                    unexplained
+                        .iter_mut()
+                        .zip(&self.lacking[kept[position]])
+                        .for_each(|(open, own)| *open &= !own);
                 }
             }
         }
@@ -88,7 +114,10 @@ impl Failures {
 impl DecisionTree {
     /// The failures in the leaf where a step's candidate lands: 0 for the leaf of the passing trials.
     fn failures_like(&self, step: &Step) -> u32 {
-        self.tests.iter().find(|(position, _)| lacks(step, *position)).map_or(0, |(_, failures)| *failures)
+        self.tests
+            .iter()
+            .find(|(position, _)| lacks(step, *position))
+            .map_or(0, |(_, failures)| *failures)
     }
 }
 

@@ -12,7 +12,11 @@ pub fn ddmin<O: Oracle>(length: usize, oracle: &mut O) -> Result<Vec<usize>, O::
         let steps = state.steps();
         for steps in steps.chunks(memo.oracle.width().max(1)) {
             let candidates: Vec<_> = steps.iter().map(|step| state.after(step)).collect();
-            if let Some(at) = memo.judge(&candidates)?.iter().position(|&verdict| verdict == Verdict::Interesting) {
+            if let Some(at) = memo
+                .judge(&candidates)?
+                .iter()
+                .position(|&verdict| verdict == Verdict::Interesting)
+            {
                 state.take(&steps[at]);
                 continue 'search;
             }
@@ -38,13 +42,21 @@ pub(super) enum Step {
 
 impl State {
     pub fn new(length: usize) -> Self {
-        Self { kept: (0..length).collect(), chunks: 2 }
+        Self {
+            kept: (0..length).collect(),
+            chunks: 2,
+        }
     }
 
     pub fn steps(&self) -> Vec<Step> {
         let (length, count) = (self.kept.len(), self.chunks.min(self.kept.len()));
         let chunks = (0..count).map(|chunk| chunk * length / count..(chunk + 1) * length / count);
-        chunks.clone().filter(|_| count > 1).map(Step::Keep).chain(chunks.map(Step::Drop)).collect()
+        chunks
+            .clone()
+            .filter(|_| count > 1)
+            .map(Step::Keep)
+            .chain(chunks.map(Step::Drop))
+            .collect()
     }
 
     pub fn after(&self, step: &Step) -> Vec<usize> {

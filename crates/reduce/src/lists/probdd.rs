@@ -8,7 +8,11 @@ pub fn probdd<O: Oracle>(priors: &[f64], oracle: &mut O) -> Result<Vec<usize>, O
     let mut needed = priors.to_vec();
     let mut kept: Vec<usize> = (0..priors.len()).collect();
     loop {
-        let mut open: Vec<_> = kept.iter().copied().filter(|&element| needed[element] < 1.0).collect();
+        let mut open: Vec<_> = kept
+            .iter()
+            .copied()
+            .filter(|&element| needed[element] < 1.0)
+            .collect();
         open.sort_by(|&a, &b| needed[a].total_cmp(&needed[b]));
         let (mut batches, mut rest) = (Vec::new(), &mut open[..]);
         while !rest.is_empty() && batches.len() < memo.oracle.width().max(1) {
@@ -21,16 +25,36 @@ pub fn probdd<O: Oracle>(priors: &[f64], oracle: &mut O) -> Result<Vec<usize>, O
         if batches.is_empty() {
             return Ok(kept);
         }
-        let without = |batch: &&[usize]| kept.iter().copied().filter(|e| batch.binary_search(e).is_err()).collect();
+        let without = |batch: &&[usize]| {
+            kept.iter()
+                .copied()
+                .filter(|e| batch.binary_search(e).is_err())
+                .collect()
+        };
         let mut candidates: Vec<Vec<usize>> = batches.iter().map(without).collect();
         let verdicts = memo.judge(&candidates)?;
-        for (batch, _) in batches.iter().zip(&verdicts).filter(|(_, verdict)| **verdict != Verdict::Interesting) {
-            let failure = 1.0 - batch.iter().map(|&element| 1.0 - needed[element]).product::<f64>();
+        for (batch, _) in batches
+            .iter()
+            .zip(&verdicts)
+            .filter(|(_, verdict)| **verdict != Verdict::Interesting)
+        {
+            let failure = 1.0
+                - batch
+                    .iter()
+                    .map(|&element| 1.0 - needed[element])
+                    .product::<f64>();
             for &element in *batch {
-                needed[element] = if batch.len() == 1 { 1.0 } else { needed[element] / failure };
+                needed[element] = if batch.len() == 1 {
+                    1.0
+                } else {
+                    needed[element] / failure
+                };
             }
         }
-        if let Some(at) = verdicts.iter().position(|&verdict| verdict == Verdict::Interesting) {
+        if let Some(at) = verdicts
+            .iter()
+            .position(|&verdict| verdict == Verdict::Interesting)
+        {
             kept = candidates.swap_remove(at);
         }
     }

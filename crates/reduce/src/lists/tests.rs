@@ -6,7 +6,11 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 
 /// What remains, and the number of calls. No candidate may come twice.
-fn minimized(by: Minimizer, length: usize, holds: impl Fn(&[usize]) -> bool) -> (Vec<usize>, usize) {
+fn minimized(
+    by: Minimizer,
+    length: usize,
+    holds: impl Fn(&[usize]) -> bool,
+) -> (Vec<usize>, usize) {
     let mut seen = HashSet::new();
     let mut oracle = |kept: &[usize]| {
         assert!(seen.insert(kept.to_vec()), "{kept:?} was run twice");
@@ -20,8 +24,15 @@ fn minimized(by: Minimizer, length: usize, holds: impl Fn(&[usize]) -> bool) -> 
 fn ddmin_shrinks_the_form_to_its_tag() {
     let form = r#"<td align=left valign=top><SELECT NAME="priority" MULTIPLE SIZE=7><OPTION VALUE="P1">P1"#.as_bytes();
     let text = |kept: &[usize]| String::from_iter(kept.iter().map(|&at| char::from(form[at])));
-    let crashes = |kept: &[usize]| text(kept).split_once("<SELECT").is_some_and(|(_, rest)| rest.contains('>'));
-    assert_eq!(text(&minimized(Minimizer::Ddmin, form.len(), crashes).0), "<SELECT>");
+    let crashes = |kept: &[usize]| {
+        text(kept)
+            .split_once("<SELECT")
+            .is_some_and(|(_, rest)| rest.contains('>'))
+    };
+    assert_eq!(
+        text(&minimized(Minimizer::Ddmin, form.len(), crashes).0),
+        "<SELECT>"
+    );
 }
 
 #[test]
@@ -34,7 +45,10 @@ fn probdd_follows_the_papers_example() {
         Verdict::from(kept.contains(&1) && kept.contains(&3))
     };
     let Ok(kept) = probdd(&[0.25; 8], &mut oracle);
-    assert_eq!(Vec::from_iter(kept.iter().map(|&at| names[at])), ["s8", "s3"]);
+    assert_eq!(
+        Vec::from_iter(kept.iter().map(|&at| names[at])),
+        ["s8", "s3"]
+    );
     // The paper's run has eight tests, of which one repeats the third.
     assert_eq!((&trials[..4], trials.len()), (&[4, 4, 2, 2][..], 7));
 }
@@ -42,7 +56,8 @@ fn probdd_follows_the_papers_example() {
 #[test]
 fn chisel_needs_fewer_trials_than_ddmin_on_the_papers_example() {
     let calls_only_f1 = |kept: &[usize]| kept.contains(&0) && kept.contains(&7);
-    let [plain, learned] = [Minimizer::Ddmin, Minimizer::Chisel].map(|by| minimized(by, 8, calls_only_f1));
+    let [plain, learned] =
+        [Minimizer::Ddmin, Minimizer::Chisel].map(|by| minimized(by, 8, calls_only_f1));
     assert!(
         plain.0 == [0, 7] && learned.0 == [0, 7] && learned.1 <= 10 && learned.1 < plain.1,
         "{plain:?} {learned:?}"
@@ -51,8 +66,7 @@ fn chisel_needs_fewer_trials_than_ddmin_on_the_papers_example() {
 
 #[test]
 fn hdd_keeps_one_function_and_empties_its_loops_head() {
-    let source =
-        "int a() { return 1; }\nint b(int n) { for (j = 0; j < n; j++) crash(); return 2; }\nint c() { return 3; }\n";
+    let source = "int a() { return 1; }\nint b(int n) { for (j = 0; j < n; j++) crash(); return 2; }\nint c() { return 3; }\n";
     let mut test = |input: &crate::Input| {
         let text = String::from_utf8_lossy(input.text());
         text.contains("int b(")
@@ -60,9 +74,20 @@ fn hdd_keeps_one_function_and_empties_its_loops_head() {
             && text.contains("crash()")
             && crate::tree::errors(input, 0).is_some()
     };
-    let mut search = crate::Search::new(crate::Input::new([("a.c".to_owned(), source.into())]), &mut test);
-    crate::reduce(&mut search, crate::Algorithm::Hierarchical(Minimizer::Ddmin), &[]).unwrap();
-    assert_eq!(String::from_utf8_lossy(search.best().text()).replace([' ', '\n'], ""), "intb(){for(;;)crash();}");
+    let mut search = crate::Search::new(
+        crate::Input::new([("a.c".to_owned(), source.into())]),
+        &mut test,
+    );
+    crate::reduce(
+        &mut search,
+        crate::Algorithm::Hierarchical(Minimizer::Ddmin),
+        &[],
+    )
+    .unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(search.best().text()).replace([' ', '\n'], ""),
+        "intb(){for(;;)crash();}"
+    );
 }
 
 proptest! {

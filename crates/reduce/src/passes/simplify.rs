@@ -8,18 +8,37 @@ use crate::tree::{Role, Tree};
 
 pub fn propose(view: &View, moves: &mut Vec<Move>) {
     let (tree, text) = (view.tree, view.text);
-    for id in view.nodes().filter(|&id| tree[id].named || tree[id].kind == "typename") {
+    for id in view
+        .nodes()
+        .filter(|&id| tree[id].named || tree[id].kind == "typename")
+    {
         let (node, parent) = (&tree[id], &tree[tree[id].parent()]);
         let mut replace = |range, with: &str, prior| {
-            let class = (parent.kind, node.field, node.kind, with.len().min(4), with.bytes().next());
-            moves.push(Move::of(put(view.input, range, with.as_bytes()), class, prior));
+            let class = (
+                parent.kind,
+                node.field,
+                node.kind,
+                with.len().min(4),
+                with.bytes().next(),
+            );
+            moves.push(Move::of(
+                put(view.input, range, with.as_bytes()),
+                class,
+                prior,
+            ));
         };
         let is_used_name = node.role == Role::Name && !view.symbols.inside(node.range()).is_empty();
-        let is_member = matches!(node.field, "field" | "property" | "attribute" | "name" | "scope" | "declarator");
+        let is_member = matches!(
+            node.field,
+            "field" | "property" | "attribute" | "name" | "scope" | "declarator"
+        );
         if is_type(tree, id) {
-            simplest_type(node.language).into_iter().for_each(|with| replace(node.range(), with, 0.25));
+            simplest_type(node.language)
+                .into_iter()
+                .for_each(|with| replace(node.range(), with, 0.25));
         } else if (node.role.is_value() && node.role != Role::Name || is_used_name) && !is_member {
-            let is_target = matches!(node.field, "function" | "left" | "key") || parent.role == Role::Text;
+            let is_target =
+                matches!(node.field, "function" | "left" | "key") || parent.role == Role::Text;
             if !matches!(node.language, "XML" | "HTML") && (!is_target || view.is_small()) {
                 replace(node.range(), "0", if is_target { 0.05 } else { 0.3 });
                 if view.is_small() {
@@ -32,26 +51,36 @@ pub fn propose(view: &View, moves: &mut Vec<Move>) {
             }
         }
         match (node.language, node.kind) {
-            ("C" | "C++", "compound_statement") => {
-                replace(node.range(), ";", if is_function(parent.kind) { 0.5 } else { 0.2 })
-            }
+            ("C" | "C++", "compound_statement") => replace(
+                node.range(),
+                ";",
+                if is_function(parent.kind) { 0.5 } else { 0.2 },
+            ),
             ("C++", "typename") => replace(node.range(), "class", 0.5),
             ("Python", "block") => replace(node.range(), "0", 0.5),
             ("Rust", "block") if is_function(parent.kind) => replace(node.range(), "{loop{}}", 0.4),
             ("Go", "block") if is_function(parent.kind) => replace(node.range(), "{for{}}", 0.4),
-            ("Java", "block") if is_function(parent.kind) => replace(node.range(), "{for(;;);}", 0.4),
+            ("Java", "block") if is_function(parent.kind) => {
+                replace(node.range(), "{for(;;);}", 0.4)
+            }
             ("C" | "C++" | "Java" | "JavaScript" | "TypeScript", _)
                 if node.role == Role::Statement && parent.role != Role::Block =>
             {
                 replace(node.range(), ";", 0.15);
             }
             ("XML", "element") if tree[id + 1].kind == "STag" => {
-                let is_empty = tree
-                    .children(id)
-                    .all(|child| tree[child].kind != "content" || view.text_of(child).trim_ascii().is_empty());
+                let is_empty = tree.children(id).all(|child| {
+                    tree[child].kind != "content" || view.text_of(child).trim_ascii().is_empty()
+                });
                 let edit = Edit::replace(tree[id + 1].end() - 1..node.end(), "/>");
-                let name = text[node.range()].split(|byte| matches!(byte, b' ' | b'>')).next();
-                moves.push(Move::of(edit, ("close", is_empty, name), if is_empty { 0.9 } else { 0.3 }));
+                let name = text[node.range()]
+                    .split(|byte| matches!(byte, b' ' | b'>'))
+                    .next();
+                moves.push(Move::of(
+                    edit,
+                    ("close", is_empty, name),
+                    if is_empty { 0.9 } else { 0.3 },
+                ));
             }
             _ => {}
         }

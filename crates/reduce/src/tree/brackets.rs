@@ -9,7 +9,9 @@ pub(super) fn add(builder: &mut Builder, text: &[u8], span: Range<usize>) {
     let paired = paired(text, span.clone());
     builder.language = "";
     builder.open("file", "", Role::Block, true, span.start);
-    let has_semicolons = text[span.clone()].windows(2).any(|pair| pair == b";\n" || pair == b";\r");
+    let has_semicolons = text[span.clone()]
+        .windows(2)
+        .any(|pair| pair == b";\n" || pair == b";\r");
     // For the file and each open group: its bracket, and whether one of its items is open.
     let mut levels = vec![(b'{', false)];
     let mut last = span.start..span.start;

@@ -60,6 +60,11 @@ impl Layout {
         let events = counters + 2 * (sites - statements);
         let watching = usize::from(mode >= SAMPLE);
         let text = events + watching * 2 * MAX_EVENTS;
-        Self { counters, events, text, end: text + watching * TEXT_BYTES / 8 }
+        Self {
+            counters,
+            events,
+            text,
+            end: text + watching * TEXT_BYTES / 8,
+        }
     }
 }

@@ -4,7 +4,11 @@
 //! the caller no landing pad. Without a tape it does nothing.
 
 #![allow(unexpected_cfgs)]
-#![cfg_attr(const_probes, allow(internal_features), feature(core_intrinsics, const_eval_select))]
+#![cfg_attr(
+    const_probes,
+    allow(internal_features),
+    feature(core_intrinsics, const_eval_select)
+)]
 
 pub mod layout;
 mod tape;
@@ -61,12 +65,16 @@ pub extern "C" fn matched(site: u32, outcome: bool) {
 }
 
 fn decide(site: u32, outcome: bool, can_flip: bool) -> bool {
-    let Some(tape) = listening() else { return outcome };
+    let Some(tape) = listening() else {
+        return outcome;
+    };
     let flips = can_flip && tape.get(FLIP) == u64::from(site) + 1;
     if !flips && tape.get(MODE) < SAMPLE {
         return outcome;
     }
-    let Some((evaluations, seen)) = tape.counters(site) else { return outcome };
+    let Some((evaluations, seen)) = tape.counters(site) else {
+        return outcome;
+    };
     let evaluation = evaluations.fetch_add(1, Relaxed);
     let flips = flips && evaluation == tape.get(FLIP_AT);
     if flips {
@@ -82,7 +90,9 @@ fn decide(site: u32, outcome: bool, can_flip: bool) -> bool {
 
 /// Which of a switch's mutants runs: 0 for the original.
 pub extern "C" fn choice(switch: u32) -> u32 {
-    let Some(tape) = Tape::open().filter(|tape| tape.get(SWITCH) == u64::from(switch) + 1) else { return 0 };
+    let Some(tape) = Tape::open().filter(|tape| tape.get(SWITCH) == u64::from(switch) + 1) else {
+        return 0;
+    };
     tape.set(REACHED, 1);
     tape.get(CHOICE) as u32
 }
@@ -104,7 +114,14 @@ impl<T> Same<T> {
 pub fn value<T>(site: u32, value: &T) {
     let variant = std::mem::discriminant(value);
     // SAFETY: the name is that of the type behind the first pointer, and the second leads to its discriminant.
-    unsafe { values::report(site, std::any::type_name::<T>(), (&raw const *value).cast(), (&raw const variant).cast()) }
+    unsafe {
+        values::report(
+            site,
+            std::any::type_name::<T>(),
+            (&raw const *value).cast(),
+            (&raw const variant).cast(),
+        )
+    }
 }
 
 /// Reports a value and hands it on.

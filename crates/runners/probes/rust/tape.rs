@@ -10,7 +10,14 @@ unsafe extern "C" {
     fn getenv(name: *const c_char) -> *const c_char;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn lseek(file: c_int, offset: c_long, whence: c_int) -> c_long;
-    fn mmap(at: *mut c_void, length: usize, access: c_int, flags: c_int, file: c_int, offset: c_long) -> *mut c_void;
+    fn mmap(
+        at: *mut c_void,
+        length: usize,
+        access: c_int,
+        flags: c_int,
+        file: c_int,
+        offset: c_long,
+    ) -> *mut c_void;
     fn close(file: c_int) -> c_int;
     safe fn _exit(status: c_int) -> !;
 }
@@ -49,7 +56,11 @@ impl Tape {
     }
 
     fn layout(self) -> Layout {
-        Layout::new(self.get(MODE), self.get(STATEMENTS) as usize, self.get(SITES) as usize)
+        Layout::new(
+            self.get(MODE),
+            self.get(STATEMENTS) as usize,
+            self.get(SITES) as usize,
+        )
     }
 
     pub fn cover(self, site: u32) {
@@ -77,7 +88,8 @@ impl Tape {
 
     /// Only a tape that watches has the rings.
     pub fn append(self, tag: u64, length: usize, site: u32, payload: u64) {
-        let at = self.layout().events + 2 * (self.word(EVENTS).fetch_add(1, Relaxed) as usize % MAX_EVENTS);
+        let at = self.layout().events
+            + 2 * (self.word(EVENTS).fetch_add(1, Relaxed) as usize % MAX_EVENTS);
         self.set(at + 1, payload);
         self.set(at, (tag << 56) | ((length as u64) << 32) | u64::from(site));
     }
@@ -99,12 +111,23 @@ fn map() -> *mut AtomicU64 {
     // SAFETY: the strings end with a NUL, and the new mapping overlaps nothing.
     let mapped = unsafe {
         let path = getenv(VARIABLE.as_ptr());
-        let file = if path.is_null() { -1 } else { open(path, O_RDWR) };
+        let file = if path.is_null() {
+            -1
+        } else {
+            open(path, O_RDWR)
+        };
         if file < 0 {
             MAP_FAILED
         } else {
             let length = lseek(file, 0, SEEK_END) as usize;
-            let mapped = mmap(std::ptr::null_mut(), length, PROT_READ_WRITE, MAP_SHARED, file, 0);
+            let mapped = mmap(
+                std::ptr::null_mut(),
+                length,
+                PROT_READ_WRITE,
+                MAP_SHARED,
+                file,
+                0,
+            );
             close(file);
             mapped.cast()
         }

@@ -5,7 +5,15 @@ use std::process::Command;
 
 /// We choose where the build goes and how it is reported.
 const REPLACED: [&str; 2] = ["--target-dir", "--message-format"];
-const TARGET_FLAGS: [&str; 7] = ["--lib", "--bins", "--tests", "--examples", "--benches", "--all-targets", "--doc"];
+const TARGET_FLAGS: [&str; 7] = [
+    "--lib",
+    "--bins",
+    "--tests",
+    "--examples",
+    "--benches",
+    "--all-targets",
+    "--doc",
+];
 const TARGET_OPTIONS: [&str; 4] = ["--bin", "--test", "--example", "--bench"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,42 +29,65 @@ pub struct CargoCommand {
 
 impl CargoCommand {
     pub fn parse(words: &[String]) -> Option<Self> {
-        Path::new(words.first()?).file_name().filter(|name| *name == "cargo")?;
-        let takes_value = |at: usize| matches!(words[at].as_str(), "--config" | "--color" | "-Z" | "-C");
-        let at = (1..words.len()).find(|&at| !words[at].starts_with(['-', '+']) && !takes_value(at - 1))?;
-        if words[at] == "nextest" && words.get(at + 1).is_some_and(|word| word == "run" || word == "r") {
+        Path::new(words.first()?)
+            .file_name()
+            .filter(|name| *name == "cargo")?;
+        let takes_value =
+            |at: usize| matches!(words[at].as_str(), "--config" | "--color" | "-Z" | "-C");
+        let at = (1..words.len())
+            .find(|&at| !words[at].starts_with(['-', '+']) && !takes_value(at - 1))?;
+        if words[at] == "nextest"
+            && words
+                .get(at + 1)
+                .is_some_and(|word| word == "run" || word == "r")
+        {
             return Self::parse(&[&words[..at], &from_nextest(&words[at + 2..])?].concat());
         } else if !matches!(words[at].as_str(), "test" | "t") {
             return None;
         }
         let rest = &words[at + 1..];
-        let (own, harness) = rest.split_at(rest.iter().position(|word| word == "--").unwrap_or(rest.len()));
+        let (own, harness) = rest.split_at(
+            rest.iter()
+                .position(|word| word == "--")
+                .unwrap_or(rest.len()),
+        );
         let (mut options, mut targets, mut own) = (Vec::new(), Vec::new(), own.iter().cloned());
         while let Some(word) = own.next() {
             let name = word.split('=').next().unwrap_or_default();
-            let value = (name == word && (REPLACED.contains(&name) || TARGET_OPTIONS.contains(&name)))
-                .then(|| own.next())
-                .flatten();
+            let value = (name == word
+                && (REPLACED.contains(&name) || TARGET_OPTIONS.contains(&name)))
+            .then(|| own.next())
+            .flatten();
             if TARGET_FLAGS.contains(&name) || TARGET_OPTIONS.contains(&name) {
                 targets.extend([word].into_iter().chain(value));
             } else if !REPLACED.contains(&name) {
                 options.push(word);
             }
         }
-        Some(Self { before: words[..at].to_vec(), options, targets, harness: harness.to_vec() })
+        Some(Self {
+            before: words[..at].to_vec(),
+            options,
+            targets,
+            harness: harness.to_vec(),
+        })
     }
 
     /// Another of cargo's commands, with the same toolchain and configuration.
     pub fn sibling(&self, name: &str, folder: &Path) -> Command {
         let mut command = Command::new(&self.before[0]);
-        command.args(&self.before[1..]).arg(name).current_dir(folder);
+        command
+            .args(&self.before[1..])
+            .arg(name)
+            .current_dir(folder);
         command
     }
 
     /// The command itself, for other targets if any are given. What it builds is reported as JSON.
     pub fn test(&self, folder: &Path, targets: Option<&[String]>) -> Command {
         let mut command = self.sibling("test", folder);
-        command.arg("--message-format=json").args(targets.unwrap_or(&self.targets));
+        command
+            .arg("--message-format=json")
+            .args(targets.unwrap_or(&self.targets));
         command.args(&self.options).args(&self.harness);
         command
     }
@@ -64,19 +95,29 @@ impl CargoCommand {
     /// The compiler that it will use.
     pub fn rustc(&self, folder: &Path) -> Command {
         let chosen = std::env::var_os("RUSTC").or_else(|| std::env::var_os("CARGO_BUILD_RUSTC"));
-        let toolchain = self.before.iter().filter(|word| word.starts_with('+') && chosen.is_none());
+        let toolchain = self
+            .before
+            .iter()
+            .filter(|word| word.starts_with('+') && chosen.is_none());
         let beside = Path::new(&self.before[0]).with_file_name("rustc");
-        let usual = if beside.is_absolute() && beside.exists() { beside.into() } else { "rustc".into() };
+        let usual = if beside.is_absolute() && beside.exists() {
+            beside.into()
+        } else {
+            "rustc".into()
+        };
         let mut command = Command::new(chosen.clone().unwrap_or(usual));
         command.args(toolchain).current_dir(folder);
         command
     }
 
     pub fn value(&self, option: &str) -> Option<&str> {
-        self.options.iter().enumerate().find_map(|(at, word)| match word.strip_prefix(option)? {
-            "" => self.options.get(at + 1).map(String::as_str),
-            rest => rest.strip_prefix('='),
-        })
+        self.options
+            .iter()
+            .enumerate()
+            .find_map(|(at, word)| match word.strip_prefix(option)? {
+                "" => self.options.get(at + 1).map(String::as_str),
+                rest => rest.strip_prefix('='),
+            })
     }
 
     /// The folder of `target` that its profile builds in.
@@ -85,7 +126,13 @@ impl CargoCommand {
             Some("dev" | "test") => "debug",
             Some("bench") => "release",
             Some(other) => other,
-            None if self.options.iter().any(|word| word == "--release" || word == "-r") => "release",
+            None if self
+                .options
+                .iter()
+                .any(|word| word == "--release" || word == "-r") =>
+            {
+                "release"
+            }
             None => "debug",
         }
     }
@@ -93,19 +140,38 @@ impl CargoCommand {
 
 /// nextest runs each test in a process of its own, as we do, and no doctests. Its expressions are not understood.
 fn from_nextest(words: &[String]) -> Option<Vec<String>> {
-    let (own, rest) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
-    let (mut options, mut harness, mut own) =
-        (vec!["test".to_owned()], rest.get(1..).unwrap_or_default().to_vec(), own.iter());
+    let (own, rest) = words.split_at(
+        words
+            .iter()
+            .position(|word| word == "--")
+            .unwrap_or(words.len()),
+    );
+    let (mut options, mut harness, mut own) = (
+        vec!["test".to_owned()],
+        rest.get(1..).unwrap_or_default().to_vec(),
+        own.iter(),
+    );
     while let Some(word) = own.next() {
-        let (name, attached) = word.split_once('=').map_or((&word[..], None), |(name, value)| (name, Some(value)));
+        let (name, attached) = word
+            .split_once('=')
+            .map_or((&word[..], None), |(name, value)| (name, Some(value)));
         let mut value = || attached.or_else(|| own.next().map(String::as_str));
         match name {
-            "-E" | "--filterset" | "--filter-expr" | "--partition" | "--archive-file" => return None,
-            "--cargo-profile" => options.push(format!("--profile={}", value()?)),
-            "-j" | "--jobs" | "--test-threads" => harness.push(format!("--test-threads={}", value()?)),
-            "--run-ignored" => {
-                harness.push(if value()? == "all" { "--include-ignored" } else { "--ignored" }.to_owned())
+            "-E" | "--filterset" | "--filter-expr" | "--partition" | "--archive-file" => {
+                return None;
             }
+            "--cargo-profile" => options.push(format!("--profile={}", value()?)),
+            "-j" | "--jobs" | "--test-threads" => {
+                harness.push(format!("--test-threads={}", value()?))
+            }
+            "--run-ignored" => harness.push(
+                if value()? == "all" {
+                    "--include-ignored"
+                } else {
+                    "--ignored"
+                }
+                .to_owned(),
+            ),
             "-P"
             | "--profile"
             | "--retries"
@@ -123,7 +189,15 @@ fn from_nextest(words: &[String]) -> Option<Vec<String>> {
         .iter()
         .filter_map(|word| word.split('=').next())
         .any(|it| TARGET_FLAGS.contains(&it) || TARGET_OPTIONS.contains(&it));
-    Some([options, Vec::from_iter((!chooses).then(|| "--tests".to_owned())), vec!["--".to_owned()], harness].concat())
+    Some(
+        [
+            options,
+            Vec::from_iter((!chooses).then(|| "--tests".to_owned())),
+            vec!["--".to_owned()],
+            harness,
+        ]
+        .concat(),
+    )
 }
 
 #[cfg(test)]
@@ -134,17 +208,35 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Option<CargoCommand> {
-        CargoCommand::parse(&line.split_whitespace().map(str::to_owned).collect::<Vec<_>>())
+        CargoCommand::parse(
+            &line
+                .split_whitespace()
+                .map(str::to_owned)
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn arguments(command: &Command) -> String {
-        command.get_args().map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+        command
+            .get_args()
+            .map(|word| word.to_string_lossy())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
     fn only_the_test_command_is_ours() {
         assert!(parse("/bin/cargo +beta --config test t").is_some());
-        assert!(["cargo", "cargo build test", "cargo --config test", "go test"].iter().all(|it| parse(it).is_none()));
+        assert!(
+            [
+                "cargo",
+                "cargo build test",
+                "cargo --config test",
+                "go test"
+            ]
+            .iter()
+            .all(|it| parse(it).is_none())
+        );
     }
 
     #[test]
@@ -158,9 +250,14 @@ mod tests {
 
     #[test]
     fn targets_can_be_replaced_and_the_rest_is_kept() {
-        let command = parse("cargo test -p a --test b --target-dir c --lib name --profile=ci -- --test").unwrap();
+        let command =
+            parse("cargo test -p a --test b --target-dir c --lib name --profile=ci -- --test")
+                .unwrap();
         let narrowed = command.test(Path::new("."), Some(&["--doc".to_owned()]));
-        assert_eq!(arguments(&narrowed), "test --message-format=json --doc -p a name --profile=ci -- --test");
+        assert_eq!(
+            arguments(&narrowed),
+            "test --message-format=json --doc -p a name --profile=ci -- --test"
+        );
         assert!(arguments(&command.test(Path::new("."), None)).contains("--test b --lib"));
         assert_eq!(command.profile_folder(), "ci");
     }

@@ -9,7 +9,12 @@ use faultloc_exec::Finished;
 /// The most characters of a message that are kept.
 const MAX_MESSAGE: usize = 4 * MAX_TEXT;
 /// Panics that only pass on an earlier one.
-const ECHOES: [&str; 4] = ["Any { .. }", "a scoped thread panicked", "panic in a destructor", "cannot unwind"];
+const ECHOES: [&str; 4] = [
+    "Any { .. }",
+    "a scoped thread panicked",
+    "panic in a destructor",
+    "cannot unwind",
+];
 
 pub struct Paths {
     root: PathBuf,
@@ -18,7 +23,10 @@ pub struct Paths {
 
 impl Paths {
     pub fn new(root: &Path, mirror: &Path) -> Self {
-        Self { root: root.to_owned(), mirror: mirror.to_owned() }
+        Self {
+            root: root.to_owned(),
+            mirror: mirror.to_owned(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -28,23 +36,46 @@ impl Paths {
     /// A path from the project's root, if it is inside. A backtrace writes `./` for the folder that the test ran in.
     pub fn relative(&self, file: &str, folder: &Path) -> String {
         let mut path = PathBuf::new();
-        for part in if file.starts_with("./") { folder.join(file) } else { file.into() }.components() {
+        for part in if file.starts_with("./") {
+            folder.join(file)
+        } else {
+            file.into()
+        }
+        .components()
+        {
             match part {
                 Component::ParentDir if path.pop() => {}
                 Component::CurDir => {}
                 _ => path.push(part),
             }
         }
-        let inside = path.strip_prefix(&self.mirror).or(path.strip_prefix(&self.root));
+        let inside = path
+            .strip_prefix(&self.mirror)
+            .or(path.strip_prefix(&self.root));
         inside.unwrap_or(&path).to_string_lossy().into_owned()
     }
 }
 
 /// A doctest has no `folder`. Its own frames are left out, as their lines are not those of any file.
-pub fn describe(verdict: Verdict, finished: &Finished, paths: &Paths, folder: Option<&Path>) -> Failure {
-    let panic = panics(&finished.stderr).rfind(|panic| !ECHOES.iter().any(|echo| message(panic).contains(echo)));
-    let after = |text: &str, mark: &str| text.rfind(mark).map(|at| message(&format!("\n{}", &text[at..])).to_owned());
-    let last_words = || finished.stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+pub fn describe(
+    verdict: Verdict,
+    finished: &Finished,
+    paths: &Paths,
+    folder: Option<&Path>,
+) -> Failure {
+    let panic = panics(&finished.stderr)
+        .rfind(|panic| !ECHOES.iter().any(|echo| message(panic).contains(echo)));
+    let after = |text: &str, mark: &str| {
+        text.rfind(mark)
+            .map(|at| message(&format!("\n{}", &text[at..])).to_owned())
+    };
+    let last_words = || {
+        finished
+            .stderr
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .unwrap_or_default()
+    };
     let text = match verdict {
         Verdict::TimedOut => "the test ran past its limit".to_owned(),
         Verdict::Crashed => {
@@ -55,17 +86,29 @@ pub fn describe(verdict: Verdict, finished: &Finished, paths: &Paths, folder: Op
             .or_else(|| after(&finished.stdout, "panic did not contain expected string"))
             .or_else(|| panic.map(|panic| message(panic).to_owned()))
             .or_else(|| after(&finished.stderr, "Error: "))
-            .unwrap_or_else(|| format!("the test ended with {}\n{}", finished.status, last_words())),
+            .unwrap_or_else(|| {
+                format!("the test ended with {}\n{}", finished.status, last_words())
+            }),
     };
     let frames = panic.and_then(|panic| trace::parse(&without_message(panic)).into_iter().next());
     let is_shown = |frame: &Frame| {
         let is_standard = frame.file.starts_with("/rustc/") || frame.file.contains("/lib/rustlib/");
-        !is_standard && frame.line > 0 && (folder.is_some() || Path::new(&frame.file).starts_with(&paths.mirror))
+        !is_standard
+            && frame.line > 0
+            && (folder.is_some() || Path::new(&frame.file).starts_with(&paths.mirror))
     };
-    let frames = frames.into_iter().flat_map(|trace| trace.frames).filter(is_shown);
+    let frames = frames
+        .into_iter()
+        .flat_map(|trace| trace.frames)
+        .filter(is_shown);
     let folder = folder.unwrap_or(&paths.root);
     Failure {
-        frames: frames.map(|frame| Frame { file: paths.relative(&frame.file, folder), ..frame }).collect(),
+        frames: frames
+            .map(|frame| Frame {
+                file: paths.relative(&frame.file, folder),
+                ..frame
+            })
+            .collect(),
         compared: compared(&text),
         message: text.trim_end().chars().take(MAX_MESSAGE).collect(),
         ..Failure::default()
@@ -75,7 +118,12 @@ pub fn describe(verdict: Verdict, finished: &Finished, paths: &Paths, folder: Op
 /// Each panic's report, from the line that names its place.
 fn panics(output: &str) -> impl DoubleEndedIterator<Item = &str> {
     let starts = output.match_indices("thread '").map(|(at, _)| at);
-    let is_heading = |at: &usize| output[*at..].lines().next().is_some_and(|line| line.contains(" panicked at "));
+    let is_heading = |at: &usize| {
+        output[*at..]
+            .lines()
+            .next()
+            .is_some_and(|line| line.contains(" panicked at "))
+    };
     let bounds: Vec<usize> = starts.filter(is_heading).chain([output.len()]).collect();
     (1..bounds.len()).map(move |at| &output[bounds[at - 1]..bounds[at]])
 }
@@ -83,38 +131,66 @@ fn panics(output: &str) -> impl DoubleEndedIterator<Item = &str> {
 /// What follows a report's first line, up to the notes of the runtime or the harness.
 fn message(report: &str) -> &str {
     let text = report.split_once('\n').unwrap_or_default().1;
-    let ends = ["\nstack backtrace:\n", "\nnote: run with `RUST_BACKTRACE", "\n\nfailures:\n"];
-    ends.iter().fold(text, |text, end| text.split(end).next().unwrap_or(text)).trim_end()
+    let ends = [
+        "\nstack backtrace:\n",
+        "\nnote: run with `RUST_BACKTRACE",
+        "\n\nfailures:\n",
+    ];
+    ends.iter()
+        .fold(text, |text, end| text.split(end).next().unwrap_or(text))
+        .trim_end()
 }
 
 /// A message may itself look like a trace.
 fn without_message(report: &str) -> String {
-    let frames = report.rfind("\nstack backtrace:\n").map_or("", |at| &report[at..]);
-    format!("{}\npanic{frames}", report.lines().next().unwrap_or_default())
+    let frames = report
+        .rfind("\nstack backtrace:\n")
+        .map_or("", |at| &report[at..]);
+    format!(
+        "{}\npanic{frames}",
+        report.lines().next().unwrap_or_default()
+    )
 }
 
 fn compared(message: &str) -> Option<(String, String)> {
-    let (left, right) = message.rsplit_once("\n  left: ")?.1.split_once("\n right: ")?;
-    let plain = |text: &str| unquoted(text).unwrap_or_else(|| text.to_owned()).chars().take(MAX_TEXT).collect();
+    let (left, right) = message
+        .rsplit_once("\n  left: ")?
+        .1
+        .split_once("\n right: ")?;
+    let plain = |text: &str| {
+        unquoted(text)
+            .unwrap_or_else(|| text.to_owned())
+            .chars()
+            .take(MAX_TEXT)
+            .collect()
+    };
     Some((plain(left), plain(right.lines().next().unwrap_or_default())))
 }
 
 /// The characters of a string or a `char` that `Debug` printed.
 fn unquoted(text: &str) -> Option<String> {
-    let inner = ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote))?;
+    let inner = ['"', '\'']
+        .iter()
+        .find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote))?;
     let (mut plain, mut letters) = (String::new(), inner.chars());
     while let Some(letter) = letters.next() {
-        plain.push(match (letter, (letter == '\\').then(|| letters.next()).flatten()) {
-            (_, Some('n')) => '\n',
-            (_, Some('r')) => '\r',
-            (_, Some('t')) => '\t',
-            (_, Some('0')) => '\0',
-            (_, Some('u')) => {
-                let digits: String = letters.by_ref().skip(1).take_while(|digit| *digit != '}').collect();
-                char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
-            }
-            (letter, escaped) => escaped.unwrap_or(letter),
-        });
+        plain.push(
+            match (letter, (letter == '\\').then(|| letters.next()).flatten()) {
+                (_, Some('n')) => '\n',
+                (_, Some('r')) => '\r',
+                (_, Some('t')) => '\t',
+                (_, Some('0')) => '\0',
+                (_, Some('u')) => {
+                    let digits: String = letters
+                        .by_ref()
+                        .skip(1)
+                        .take_while(|digit| *digit != '}')
+                        .collect();
+                    char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?
+                }
+                (letter, escaped) => escaped.unwrap_or(letter),
+            },
+        );
     }
     Some(plain)
 }
@@ -134,7 +210,12 @@ mod tests {
             stderr: stderr.to_owned(),
             duration: Default::default(),
         };
-        describe(Verdict::Failed, &finished, &Paths::new(Path::new("/p"), Path::new("/m/p")), Some(Path::new("/p/a")))
+        describe(
+            Verdict::Failed,
+            &finished,
+            &Paths::new(Path::new("/p"), Path::new("/m/p")),
+            Some(Path::new("/p/a")),
+        )
     }
 
     #[test]
@@ -145,8 +226,15 @@ mod tests {
              1: f\n  at /m/p/a/src/lib.rs:3:5\n   2: t\n  at ./tests/../tests/t.rs:9:1\n\n\
              thread 't' (6) panicked at a/tests/t.rs:9:9:\ncalled `Result::unwrap()` on an `Err` value: Any { .. }\n",
         );
-        let frames: Vec<_> = found.frames.iter().map(|frame| (frame.file.as_str(), frame.line)).collect();
-        assert_eq!((found.message.as_str(), frames), ("boom", vec![("a/src/lib.rs", 3), ("a/tests/t.rs", 9)]));
+        let frames: Vec<_> = found
+            .frames
+            .iter()
+            .map(|frame| (frame.file.as_str(), frame.line))
+            .collect();
+        assert_eq!(
+            (found.message.as_str(), frames),
+            ("boom", vec![("a/src/lib.rs", 3), ("a/tests/t.rs", 9)])
+        );
     }
 
     proptest! {

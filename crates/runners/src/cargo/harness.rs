@@ -33,15 +33,20 @@ impl Options {
     pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
         let (mut options, mut words) = (Self::default(), words.into_iter());
         while let Some(word) = words.next() {
-            let (name, attached) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+            let (name, attached) = word
+                .split_once('=')
+                .map_or((word, None), |(name, value)| (name, Some(value)));
             let mut value = || attached.or_else(|| words.next()).unwrap_or_default();
             match name {
                 "--test-threads" => options.threads = Some(value().to_owned()),
                 "--skip" => options.choosing.push(format!("--skip={}", value())),
                 "-Z" => options.running.push(format!("-Z{}", value())),
                 "--format" | "--color" | "--logfile" | "--shuffle-seed" => _ = value(),
-                "-q" | "--quiet" | "--nocapture" | "--no-capture" | "--show-output" | "--shuffle" | "--list" => {}
-                _ if word.starts_with('-') && word != "--exact" => options.running.push(word.to_owned()),
+                "-q" | "--quiet" | "--nocapture" | "--no-capture" | "--show-output"
+                | "--shuffle" | "--list" => {}
+                _ if word.starts_with('-') && word != "--exact" => {
+                    options.running.push(word.to_owned())
+                }
                 _ => options.choosing.push(word.to_owned()),
             }
         }
@@ -49,7 +54,10 @@ impl Options {
     }
 
     pub fn is_serial(&self, call: &Call) -> bool {
-        self.threads.as_deref().or(call.variable("RUST_TEST_THREADS")) == Some("1")
+        self.threads
+            .as_deref()
+            .or(call.variable("RUST_TEST_THREADS"))
+            == Some("1")
     }
 }
 
@@ -57,8 +65,15 @@ impl Harness {
     pub fn new(mut call: Call, selector: String, runner: &str) -> Self {
         let custom = custom_mark(Path::new(&call.words[0])).exists();
         let options = Options::parse(call.words[1..].iter().map(String::as_str));
-        call.words.splice(..0, runner.split_whitespace().map(str::to_owned));
-        Self { call, program: runner.split_whitespace().count() + 1, selector, custom, options }
+        call.words
+            .splice(..0, runner.split_whitespace().map(str::to_owned));
+        Self {
+            call,
+            program: runner.split_whitespace().count() + 1,
+            selector,
+            custom,
+            options,
+        }
     }
 
     pub fn is_serial(&self) -> bool {
@@ -67,7 +82,10 @@ impl Harness {
 
     pub fn list(&self) -> Command {
         let mut command = self.call.command(self.program);
-        command.args(&self.options.choosing).args(&self.options.running).args(["--list", "--format=terse"]);
+        command
+            .args(&self.options.choosing)
+            .args(&self.options.running)
+            .args(["--list", "--format=terse"]);
         command
     }
 
@@ -77,31 +95,54 @@ impl Harness {
             return self.call.command(self.call.words.len());
         }
         let mut command = self.call.command(self.program);
-        command.args(&self.options.running).args(["--exact", "--nocapture", "--test-threads=1", "--color=never", name]);
+        command.args(&self.options.running).args([
+            "--exact",
+            "--nocapture",
+            "--test-threads=1",
+            "--color=never",
+            name,
+        ]);
         command
     }
 
     /// All of its tests in one process, as cargo runs them.
     pub fn whole(&self) -> Command {
         let mut command = self.call.command(self.program);
-        command.args(&self.options.choosing).args(&self.options.running).args(["--quiet", "--color=never"]);
-        command.args(self.options.threads.iter().map(|threads| format!("--test-threads={threads}")));
+        command
+            .args(&self.options.choosing)
+            .args(&self.options.running)
+            .args(["--quiet", "--color=never"]);
+        command.args(
+            self.options
+                .threads
+                .iter()
+                .map(|threads| format!("--test-threads={threads}")),
+        );
         command.env_remove("RUST_TEST_NOCAPTURE");
         command
     }
 }
 
 pub fn listed(output: &str) -> Vec<String> {
-    let name = |line: &str| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")).map(str::to_owned);
+    let name = |line: &str| {
+        line.strip_suffix(": test")
+            .or(line.strip_suffix(": benchmark"))
+            .map(str::to_owned)
+    };
     output.lines().filter_map(name).collect()
 }
 
 /// The verdict of a process that ran one test. Without libtest's summary it ended early, whatever its status.
 pub fn verdict(finished: &Finished) -> Verdict {
-    let summary = finished.stdout.rsplit_once("\ntest result: ").map(|(_, summary)| summary);
+    let summary = finished
+        .stdout
+        .rsplit_once("\ntest result: ")
+        .map(|(_, summary)| summary);
     match (finished.status, summary) {
         (Status::TimedOut, _) => Verdict::TimedOut,
-        (Status::Exited(0), Some(summary)) if summary.starts_with("ok. 0 passed") => Verdict::Skipped,
+        (Status::Exited(0), Some(summary)) if summary.starts_with("ok. 0 passed") => {
+            Verdict::Skipped
+        }
         (Status::Exited(0), Some(summary)) if summary.starts_with("ok.") => Verdict::Passed,
         (Status::Exited(_), Some(summary)) if summary.starts_with("FAILED.") => Verdict::Failed,
         _ => Verdict::Crashed,
@@ -121,14 +162,28 @@ pub fn verdict_by_status(status: Status) -> Verdict {
 /// The tests that a whole run's last lines name as failed, or nothing if it ended before those.
 pub fn failures(output: &str) -> Option<Vec<&str>> {
     let (before, summary) = output.rsplit_once("\ntest result: ")?;
-    let names = before.rsplit_once("\nfailures:\n").filter(|_| summary.starts_with("FAILED")).unwrap_or_default().1;
-    Some(names.lines().filter_map(|line| line.strip_prefix("    ")).collect())
+    let names = before
+        .rsplit_once("\nfailures:\n")
+        .filter(|_| summary.starts_with("FAILED"))
+        .unwrap_or_default()
+        .1;
+    Some(
+        names
+            .lines()
+            .filter_map(|line| line.strip_prefix("    "))
+            .collect(),
+    )
 }
 
 /// What a whole run captured of one failed test.
 pub fn captured<'a>(output: &'a str, name: &str) -> &'a str {
-    let section = output.split_once(&format!("---- {name} stdout ----\n")).unwrap_or_default().1;
-    ["\n---- ", "\nfailures:\n"].iter().fold(section, |text, end| text.split(end).next().unwrap_or(text))
+    let section = output
+        .split_once(&format!("---- {name} stdout ----\n"))
+        .unwrap_or_default()
+        .1;
+    ["\n---- ", "\nfailures:\n"]
+        .iter()
+        .fold(section, |text, end| text.split(end).next().unwrap_or(text))
 }
 
 #[cfg(test)]
@@ -140,9 +195,14 @@ mod tests {
 
     #[test]
     fn filters_are_kept_and_styles_are_not() {
-        let options = Options::parse("a --skip b --format json -q --ignored --test-threads 1 --exact".split(' '));
+        let options = Options::parse(
+            "a --skip b --format json -q --ignored --test-threads 1 --exact".split(' '),
+        );
         assert_eq!(options.choosing, ["a", "--skip=b", "--exact"]);
-        assert_eq!((options.running, options.threads), (vec!["--ignored".to_owned()], Some("1".to_owned())));
+        assert_eq!(
+            (options.running, options.threads),
+            (vec!["--ignored".to_owned()], Some("1".to_owned()))
+        );
     }
 
     proptest! {

@@ -20,7 +20,10 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(base: PathBuf, root: &Path) -> Self {
-        Self { base, root: root.to_owned() }
+        Self {
+            base,
+            root: root.to_owned(),
+        }
     }
 
     /// What stands for the project's root.
@@ -35,14 +38,29 @@ impl Mirror {
     /// Makes it the user's tree with these contents, by their paths from the root. Of two for one path, the later holds.
     pub fn update(&self, texts: &[(&str, Option<&[u8]>)]) -> io::Result<()> {
         let climb = |(path, text): &(&str, Option<&[u8]>)| {
-            let climbs =
-                |count: &usize| memchr::memmem::find(text.unwrap_or(&[]), "../".repeat(*count).as_bytes()).is_some();
-            (1..).take_while(climbs).count().saturating_sub(path.matches('/').count())
+            let climbs = |count: &usize| {
+                memchr::memmem::find(text.unwrap_or(&[]), "../".repeat(*count).as_bytes()).is_some()
+            };
+            (1..)
+                .take_while(climbs)
+                .count()
+                .saturating_sub(path.matches('/').count())
         };
-        let top = self.root.ancestors().take(texts.iter().map(climb).max().unwrap_or(0) + 1).last();
+        let top = self
+            .root
+            .ancestors()
+            .take(texts.iter().map(climb).max().unwrap_or(0) + 1)
+            .last();
         let top = top.unwrap_or(&self.root);
-        let texts: Texts = texts.iter().map(|(path, text)| (self.root.join(path), *text)).collect();
-        let folders = texts.keys().flat_map(|path| path.ancestors().skip(1)).chain(self.root.ancestors()).collect();
+        let texts: Texts = texts
+            .iter()
+            .map(|(path, text)| (self.root.join(path), *text))
+            .collect();
+        let folders = texts
+            .keys()
+            .flat_map(|path| path.ancestors().skip(1))
+            .chain(self.root.ancestors())
+            .collect();
         // Folders on the way to the root are only ever made as real ones.
         fs::create_dir_all(self.root())?;
         self.fill(top, &texts, &folders)
@@ -50,20 +68,36 @@ impl Mirror {
 
     fn fill(&self, folder: &Path, texts: &Texts, folders: &HashSet<&Path>) -> io::Result<()> {
         let names = |folder: &Path| -> HashSet<_> {
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.file_name())
+                .collect()
         };
         let (mut own, image) = (names(folder), self.image(folder));
-        let added = texts.keys().map(PathBuf::as_path).chain(folders.iter().copied());
+        let added = texts
+            .keys()
+            .map(PathBuf::as_path)
+            .chain(folders.iter().copied());
         own.extend(
-            added.filter(|path| path.parent() == Some(folder)).filter_map(|path| path.file_name().map(Into::into)),
+            added
+                .filter(|path| path.parent() == Some(folder))
+                .filter_map(|path| path.file_name().map(Into::into)),
         );
         for gone in names(&image).difference(&own) {
             remove(&image.join(gone))?;
         }
         for name in own {
             let (original, image) = (folder.join(&name), image.join(&name));
-            let present = image.symlink_metadata().ok().map(|metadata| metadata.file_type());
-            let (is_folder, is_file) = (present.is_some_and(|it| it.is_dir()), present.is_some_and(|it| it.is_file()));
+            let present = image
+                .symlink_metadata()
+                .ok()
+                .map(|metadata| metadata.file_type());
+            let (is_folder, is_file) = (
+                present.is_some_and(|it| it.is_dir()),
+                present.is_some_and(|it| it.is_file()),
+            );
             // What was real stays real: a link in its place would have an older time, and cargo would miss the change.
             if folders.contains(original.as_path()) || (is_folder && original.is_dir()) {
                 if !is_folder {
@@ -109,17 +143,32 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let root = home.path().join("project");
         fs::create_dir_all(root.join("src/deep")).unwrap();
-        for path in ["src/lib.rs", "src/other.rs", "src/deep/a.rs", "../README.md"] {
+        for path in [
+            "src/lib.rs",
+            "src/other.rs",
+            "src/deep/a.rs",
+            "../README.md",
+        ] {
             fs::write(root.join(path), "original").unwrap();
         }
         let mirror = Mirror::new(home.path().join("cache/mirror"), &root);
         let read = |tree: &Path, path: &str| fs::read_to_string(tree.join(path)).unwrap();
 
-        mirror.update(&[("src/lib.rs", Some(b"include_str!(\"../../README.md\")"))]).unwrap();
+        mirror
+            .update(&[("src/lib.rs", Some(b"include_str!(\"../../README.md\")"))])
+            .unwrap();
         assert_eq!(read(&mirror.root(), "src/../../README.md"), "original");
-        mirror.update(&[("src/other.rs", Some(b"changed")), ("src/deep/a.rs", Some(b"changed"))]).unwrap();
+        mirror
+            .update(&[
+                ("src/other.rs", Some(b"changed")),
+                ("src/deep/a.rs", Some(b"changed")),
+            ])
+            .unwrap();
         for path in ["src/other.rs", "src/deep/a.rs"] {
-            assert_eq!([read(&root, path), read(&mirror.root(), path)], ["original", "changed"]);
+            assert_eq!(
+                [read(&root, path), read(&mirror.root(), path)],
+                ["original", "changed"]
+            );
         }
         assert_eq!(read(&mirror.root(), "src/lib.rs"), "original");
     }

@@ -21,11 +21,18 @@ const SOURCES: [(&str, &str); 4] = [
 
 /// What a compiled probe depends on, given what `rustc -vV` prints.
 pub fn identity(compiler: &str) -> String {
-    SOURCES.iter().fold(compiler.to_owned(), |text, (_, source)| text + source)
+    SOURCES
+        .iter()
+        .fold(compiler.to_owned(), |text, (_, source)| text + source)
 }
 
 /// Puts the library for `target` in `folder`, unless it is there.
-pub fn provide(rustc: impl Fn() -> Command, compiler: &str, target: &str, folder: &Path) -> Result<()> {
+pub fn provide(
+    rustc: impl Fn() -> Command,
+    compiler: &str,
+    target: &str,
+    folder: &Path,
+) -> Result<()> {
     if folder.join(LIBRARY).exists() {
         return Ok(());
     }
@@ -45,15 +52,33 @@ fn compile(rustc: impl Fn() -> Command, target: &str) -> Result<Vec<u8>> {
     }
     let attempt = |const_probes: bool| {
         let mut command = rustc();
-        command.arg(scratch.path().join(SOURCES[0].0)).arg("--out-dir").arg(scratch.path());
-        command.arg(format!("--remap-path-prefix={}=/faultloc", scratch.path().display()));
-        command.args(["--edition=2021", "--crate-type=rlib", "--crate-name", CRATE, "--target", target]);
+        command
+            .arg(scratch.path().join(SOURCES[0].0))
+            .arg("--out-dir")
+            .arg(scratch.path());
+        command.arg(format!(
+            "--remap-path-prefix={}=/faultloc",
+            scratch.path().display()
+        ));
+        command.args([
+            "--edition=2021",
+            "--crate-type=rlib",
+            "--crate-name",
+            CRATE,
+            "--target",
+            target,
+        ]);
         command.args(["-Copt-level=2", "--cap-lints=allow"]);
         if const_probes {
             // This opens one intrinsic to the probe alone. The project is compiled as its toolchain would.
-            command.args(["--cfg", "const_probes"]).env("RUSTC_BOOTSTRAP", CRATE);
+            command
+                .args(["--cfg", "const_probes"])
+                .env("RUSTC_BOOTSTRAP", CRATE);
         }
-        ask(command, "this compiler cannot build faultloc's probe, which needs Rust 1.82 or later")
+        ask(
+            command,
+            "this compiler cannot build faultloc's probe, which needs Rust 1.82 or later",
+        )
     };
     match attempt(true) {
         Err(Error::CannotRun(_)) => attempt(false)?,

@@ -55,8 +55,12 @@ pub fn stand_in() {
     let words: Vec<OsString> = words.collect();
     let status = match program.file_name().and_then(OsStr::to_str) {
         Some(RUSTC) => compile(words),
-        Some(DIRECT) => whole_command(&words).status().map(|status| status.code().unwrap_or(1)),
-        Some(role @ (RUSTDOC | TEST)) => Call::here(role, &words).and_then(|call| call.note()).map(|()| 0),
+        Some(DIRECT) => whole_command(&words)
+            .status()
+            .map(|status| status.code().unwrap_or(1)),
+        Some(role @ (RUSTDOC | TEST)) => Call::here(role, &words)
+            .and_then(|call| call.note())
+            .map(|()| 0),
         Some(DOCTEST) => doctests::keep(&program, &words),
         _ => return,
     };
@@ -68,38 +72,58 @@ pub fn stand_in() {
 
 impl Call {
     pub fn here(role: &str, words: &[OsString]) -> io::Result<Self> {
-        let plain = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+        let plain = |(name, value): (OsString, OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
         Ok(Self {
             role: role.to_owned(),
-            words: words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+            words: words
+                .iter()
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect(),
             folder: std::env::current_dir()?,
             variables: std::env::vars_os().filter_map(plain).collect(),
         })
     }
 
     pub fn note(&self) -> io::Result<()> {
-        let mut file = OpenOptions::new().append(true).create(true).open(named_by(CALLS)?)?;
+        let mut file = OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(named_by(CALLS)?)?;
         file.write_all((serde_json::to_string(self)? + "\n").as_bytes())
     }
 
     pub fn noted(file: &Path) -> Vec<Self> {
-        fs::read_to_string(file).unwrap_or_default().lines().filter_map(|it| serde_json::from_str(it).ok()).collect()
+        fs::read_to_string(file)
+            .unwrap_or_default()
+            .lines()
+            .filter_map(|it| serde_json::from_str(it).ok())
+            .collect()
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
-        self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+        self.variables
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// Its first `count` words, in its folder and with its variables.
     pub fn command(&self, count: usize) -> Command {
         let mut command = Command::new(&self.words[0]);
-        command.args(&self.words[1..count]).current_dir(&self.folder).envs(self.variables.iter().cloned());
+        command
+            .args(&self.words[1..count])
+            .current_dir(&self.folder)
+            .envs(self.variables.iter().cloned());
         command
     }
 }
 
 pub fn named_by(variable: &str) -> io::Result<PathBuf> {
-    std::env::var_os(variable).map(PathBuf::from).ok_or_else(|| io::Error::other(format!("{variable} is not set")))
+    std::env::var_os(variable)
+        .map(PathBuf::from)
+        .ok_or_else(|| io::Error::other(format!("{variable} is not set")))
 }
 
 impl Settings {
@@ -107,7 +131,10 @@ impl Settings {
     pub fn linking(&self, target: Option<&str>) -> [String; 2] {
         let folder = self.probes.join(target.unwrap_or(&self.host));
         let library = folder.join(probe::LIBRARY);
-        [format!("--extern={}={}", probe::CRATE, library.display()), format!("-Ldependency={}", folder.display())]
+        [
+            format!("--extern={}={}", probe::CRATE, library.display()),
+            format!("-Ldependency={}", folder.display()),
+        ]
     }
 }
 
@@ -126,19 +153,33 @@ fn whole_command(words: &[OsString]) -> Command {
 fn compile(words: Vec<OsString>) -> io::Result<i32> {
     let stamp = named_by(SETTINGS)?;
     let settings: Settings = serde_json::from_slice(&fs::read(&stamp)?)?;
-    let mut all = Vec::from_iter(settings.wrapper.iter().map(Into::into).chain(words.iter().cloned()));
-    let incremental =
-        all.windows(2).position(|it| it[0] == "-C" && it[1].as_encoded_bytes().starts_with(b"incremental="));
+    let mut all = Vec::from_iter(
+        settings
+            .wrapper
+            .iter()
+            .map(Into::into)
+            .chain(words.iter().cloned()),
+    );
+    let incremental = all
+        .windows(2)
+        .position(|it| it[0] == "-C" && it[1].as_encoded_bytes().starts_with(b"incremental="));
     if let Some(at) = incremental.filter(|_| std::env::var_os(ONLY_BUILD).is_some()) {
         all.drain(at..at + 2);
     }
     let mut command = whole_command(&all);
-    let after = |option: &str| words.windows(2).find(|pair| pair[0] == option).and_then(|pair| pair[1].to_str());
+    let after = |option: &str| {
+        words
+            .windows(2)
+            .find(|pair| pair[0] == option)
+            .and_then(|pair| pair[1].to_str())
+    };
     let (Some(name), Some(out)) = (after("--crate-name"), after("--out-dir")) else {
         return Ok(command.status()?.code().unwrap_or(1));
     };
     // Probes would break lints, and backtraces need no more than lines.
-    command.args(settings.linking(after("--target"))).args(["--cap-lints=allow", "-Cdebuginfo=line-tables-only"]);
+    command
+        .args(settings.linking(after("--target")))
+        .args(["--cap-lints=allow", "-Cdebuginfo=line-tables-only"]);
     command.arg("-Cstrip=none");
     let is_ours = std::env::current_dir()? == settings.root;
     if is_ours {
@@ -147,18 +188,29 @@ fn compile(words: Vec<OsString>) -> io::Result<i32> {
     if let (Some(copy), Ok(package)) = (&settings.copy, named_by("CARGO_MANIFEST_DIR"))
         && let Ok(inside) = package.strip_prefix(&settings.root)
     {
-        command.env("CARGO_MANIFEST_DIR", copy.join(inside).components().as_path());
+        command.env(
+            "CARGO_MANIFEST_DIR",
+            copy.join(inside).components().as_path(),
+        );
     }
     let status = command.status()?;
     if status.success() && is_ours {
-        let extra = words.iter().find_map(|word| word.to_str()?.strip_prefix("extra-filename=")).unwrap_or_default();
+        let extra = words
+            .iter()
+            .find_map(|word| word.to_str()?.strip_prefix("extra-filename="))
+            .unwrap_or_default();
         let output = Path::new(out).join(format!("{name}{extra}"));
         depend_on_mirror(&output.with_extension("d"), &settings.mirror, &stamp)?;
-        if !words.iter().any(|word| word == "--test") && words.windows(2).any(|pair| pair == ["--cfg", "test"]) {
+        if !words.iter().any(|word| word == "--test")
+            && words.windows(2).any(|pair| pair == ["--cfg", "test"])
+        {
             fs::write(custom_mark(&output), "")?;
         }
         // A crate outside the workspace that depends on this one looks for the probe here.
-        let probe = settings.probes.join(after("--target").unwrap_or(&settings.host)).join(probe::LIBRARY);
+        let probe = settings
+            .probes
+            .join(after("--target").unwrap_or(&settings.host))
+            .join(probe::LIBRARY);
         let _ = faultloc_exec::symlink(probe, Path::new(out).join(probe::LIBRARY));
     }
     Ok(status.code().unwrap_or(1))
@@ -166,10 +218,19 @@ fn compile(words: Vec<OsString>) -> io::Result<i32> {
 
 /// Cargo takes the compiler's list of sources for the user's files. This adds their images, and the settings.
 fn depend_on_mirror(list: &Path, mirror: &Path, stamp: &Path) -> io::Result<()> {
-    let Ok(text) = fs::read_to_string(list) else { return Ok(()) };
+    let Ok(text) = fs::read_to_string(list) else {
+        return Ok(());
+    };
     let (rule, rest) = text.split_once('\n').unwrap_or((&text, ""));
-    let sources = rule.split_once(": ").map_or(String::new(), |(_, sources)| sources.replace("\\ ", "\0"));
-    let images = sources.split(' ').map(|source| mirror.join(source.replace('\0', " "))).chain([stamp.to_owned()]);
-    let added: Vec<String> = images.map(|path| path.display().to_string().replace(' ', "\\ ")).collect();
+    let sources = rule
+        .split_once(": ")
+        .map_or(String::new(), |(_, sources)| sources.replace("\\ ", "\0"));
+    let images = sources
+        .split(' ')
+        .map(|source| mirror.join(source.replace('\0', " ")))
+        .chain([stamp.to_owned()]);
+    let added: Vec<String> = images
+        .map(|path| path.display().to_string().replace(' ', "\\ "))
+        .collect();
     fs::write(list, format!("{rule} {}\n{rest}", added.join(" ")))
 }

@@ -52,7 +52,10 @@ pub struct Conditions<'a> {
 
 impl Conditions<'_> {
     pub fn within(time: Duration) -> Self {
-        Self { time, ..Self::default() }
+        Self {
+            time,
+            ..Self::default()
+        }
     }
 }
 
@@ -72,10 +75,15 @@ impl Suite {
 
     pub fn run(&self, case: &Case, conditions: &Conditions) -> Result<Outcome> {
         let Some((_, group)) = self.groups.iter().find(|(name, _)| *name == case.group) else {
-            return Err(Error::CannotRun(format!("cargo did not build {}", case.group)));
+            return Err(Error::CannotRun(format!(
+                "cargo did not build {}",
+                case.group
+            )));
         };
         let (verdict, finished, folder) = match group {
-            Group::Harness(harness) if case.in_company => return self.run_in_company(harness, case, conditions),
+            Group::Harness(harness) if case.in_company => {
+                return self.run_in_company(harness, case, conditions);
+            }
             Group::Harness(harness) => {
                 let (finished, folder) = self.launch(harness.one(&case.name), conditions)?;
                 let verdict = if harness.custom {
@@ -91,7 +99,10 @@ impl Suite {
                     let (finished, _) = self.launch(call.command(1), conditions)?;
                     match harness::verdict_by_status(finished.status) {
                         Verdict::Passed if should_panic => {
-                            return Ok(settled(Verdict::Failed, "test did not panic as expected".to_owned()));
+                            return Ok(settled(
+                                Verdict::Failed,
+                                "test did not panic as expected".to_owned(),
+                            ));
                         }
                         Verdict::Failed if should_panic => (Verdict::Passed, finished, None),
                         verdict => (verdict, finished, None),
@@ -99,11 +110,23 @@ impl Suite {
                 }
             },
         };
-        let failure = verdict.fails().then(|| failure::describe(verdict, &finished, &self.paths, folder.as_deref()));
-        Ok(Outcome { verdict, failure, duration: finished.duration, ..Outcome::default() })
+        let failure = verdict
+            .fails()
+            .then(|| failure::describe(verdict, &finished, &self.paths, folder.as_deref()));
+        Ok(Outcome {
+            verdict,
+            failure,
+            duration: finished.duration,
+            ..Outcome::default()
+        })
     }
 
-    fn run_in_company(&self, harness: &Harness, case: &Case, conditions: &Conditions) -> Result<Outcome> {
+    fn run_in_company(
+        &self,
+        harness: &Harness,
+        case: &Case,
+        conditions: &Conditions,
+    ) -> Result<Outcome> {
         let (whole, folder) = self.launch(harness.whole(), conditions)?;
         Ok(self.part_of(&whole, &folder, &case.name))
     }
@@ -117,18 +140,43 @@ impl Suite {
             None => Verdict::Crashed,
         };
         let captured = harness::captured(&whole.stdout, name).to_owned();
-        let own = Finished { stdout: captured.clone(), stderr: captured, ..whole.clone() };
-        let failure = verdict.fails().then(|| failure::describe(verdict, &own, &self.paths, Some(folder)));
-        Outcome { verdict, failure, duration: whole.duration, ..Outcome::default() }
+        let own = Finished {
+            stdout: captured.clone(),
+            stderr: captured,
+            ..whole.clone()
+        };
+        let failure = verdict
+            .fails()
+            .then(|| failure::describe(verdict, &own, &self.paths, Some(folder)));
+        Outcome {
+            verdict,
+            failure,
+            duration: whole.duration,
+            ..Outcome::default()
+        }
     }
 
     /// Also gives the folder that it ran in.
-    pub fn launch(&self, mut command: Command, conditions: &Conditions) -> Result<(Finished, std::path::PathBuf)> {
-        let folder = command.get_current_dir().unwrap_or(Path::new("")).to_owned();
+    pub fn launch(
+        &self,
+        mut command: Command,
+        conditions: &Conditions,
+    ) -> Result<(Finished, std::path::PathBuf)> {
+        let folder = command
+            .get_current_dir()
+            .unwrap_or(Path::new(""))
+            .to_owned();
         if let Some(copy) = conditions.copy {
-            let moved = copy.join(folder.strip_prefix(self.paths.root()).unwrap_or(Path::new("")));
+            let moved = copy.join(
+                folder
+                    .strip_prefix(self.paths.root())
+                    .unwrap_or(Path::new("")),
+            );
             let moved = moved.components().as_path();
-            command.current_dir(moved).env("CARGO_MANIFEST_DIR", moved).env("PWD", moved);
+            command
+                .current_dir(moved)
+                .env("CARGO_MANIFEST_DIR", moved)
+                .env("PWD", moved);
             command.env("CARGO_MANIFEST_PATH", moved.join("Cargo.toml"));
         }
         if let Some(tape) = conditions.tape {
@@ -136,15 +184,23 @@ impl Suite {
         }
         command.envs(conditions.temporary.map(|temporary| ("TMPDIR", temporary)));
         // Errors that capture backtraces go on doing as the user has it.
-        let usual = ["RUST_LIB_BACKTRACE", "RUST_BACKTRACE"].iter().find_map(std::env::var_os);
+        let usual = ["RUST_LIB_BACKTRACE", "RUST_BACKTRACE"]
+            .iter()
+            .find_map(std::env::var_os);
         command.env("RUST_LIB_BACKTRACE", usual.unwrap_or("0".into()));
-        command.env("RUST_BACKTRACE", if conditions.backtrace { "1" } else { "0" });
+        command.env(
+            "RUST_BACKTRACE",
+            if conditions.backtrace { "1" } else { "0" },
+        );
         let mut launch = Launch::new(command).confined(conditions.confinement);
         if let Some(bytes) = conditions.memory {
             launch = launch.memory(bytes);
         }
         match launch.run(Some(conditions.time))? {
-            Finished { status: Status::Interrupted, .. } => Err(Error::Interrupted),
+            Finished {
+                status: Status::Interrupted,
+                ..
+            } => Err(Error::Interrupted),
             finished => Ok((finished, folder)),
         }
     }
@@ -153,7 +209,10 @@ impl Suite {
 fn settled(verdict: Verdict, message: String) -> Outcome {
     Outcome {
         verdict,
-        failure: verdict.fails().then(|| Failure { message, ..Failure::default() }),
+        failure: verdict.fails().then(|| Failure {
+            message,
+            ..Failure::default()
+        }),
         ..Outcome::default()
     }
 }

@@ -16,7 +16,10 @@ use tempfile::NamedTempFile;
 use self::layout::*;
 
 const _: () = {
-    assert!(MAX_EVENTS == faultloc_core::runner::MAX_EVENTS && MAX_TEXT == faultloc_core::value::MAX_TEXT);
+    assert!(
+        MAX_EVENTS == faultloc_core::runner::MAX_EVENTS
+            && MAX_TEXT == faultloc_core::value::MAX_TEXT
+    );
     assert!(SAMPLES_PER_SITE as usize == faultloc_core::runner::SAMPLES_PER_SITE);
 };
 
@@ -38,7 +41,11 @@ pub fn header(mode: u64, statements: usize, sites: usize) -> Header {
 impl Tape {
     /// The file is sparse, so only what a test writes takes room.
     pub fn new(folder: &Path, header: Header) -> io::Result<Self> {
-        let layout = Layout::new(header[MODE], header[STATEMENTS] as usize, header[SITES] as usize);
+        let layout = Layout::new(
+            header[MODE],
+            header[STATEMENTS] as usize,
+            header[SITES] as usize,
+        );
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(header.map(u64::to_ne_bytes).as_flattened())?;
         file.as_file().set_len(8 * layout.end as u64)?;
@@ -59,7 +66,13 @@ impl Tape {
     }
 
     fn words(&self, start: usize, count: usize) -> io::Result<Vec<u64>> {
-        Ok(self.bytes(start, 8 * count)?.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word)).collect())
+        Ok(self
+            .bytes(start, 8 * count)?
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u64::from_ne_bytes(*word))
+            .collect())
     }
 
     pub fn header(&self) -> io::Result<Vec<u64>> {
@@ -78,20 +91,31 @@ impl Tape {
         let ring = self.words(self.layout.events, 2 * written.min(MAX_EVENTS))?;
         let text = self.bytes(self.layout.text, text_written.min(TEXT_BYTES))?;
         let event = |number: usize| {
-            let (head, payload) = (ring[2 * (number % MAX_EVENTS)], ring[2 * (number % MAX_EVENTS) + 1]);
+            let (head, payload) = (
+                ring[2 * (number % MAX_EVENTS)],
+                ring[2 * (number % MAX_EVENTS) + 1],
+            );
             let site = Some(head as u32).filter(|site| (*site as usize) < sites)?;
             match head >> 56 {
                 HIT => Some(Event::Hit(site)),
-                tag @ (FALSE | TRUE) => Some(Event::Condition { site, outcome: tag == TRUE, evaluation: payload }),
+                tag @ (FALSE | TRUE) => Some(Event::Condition {
+                    site,
+                    outcome: tag == TRUE,
+                    evaluation: payload,
+                }),
                 VALUE if text_written.checked_sub(payload as usize)? <= TEXT_BYTES => {
                     let places = (payload as usize..).take((head >> 32) as usize & 0xffff);
-                    let bytes: Option<Vec<u8>> = places.map(|at| text.get(at % TEXT_BYTES).copied()).collect();
+                    let bytes: Option<Vec<u8>> = places
+                        .map(|at| text.get(at % TEXT_BYTES).copied())
+                        .collect();
                     Some(Event::Value(site, value(&String::from_utf8_lossy(&bytes?))))
                 }
                 _ => None,
             }
         };
-        Ok((written.saturating_sub(MAX_EVENTS)..written).filter_map(event).collect())
+        Ok((written.saturating_sub(MAX_EVENTS)..written)
+            .filter_map(event)
+            .collect())
     }
 }
 
@@ -99,7 +123,10 @@ fn value(record: &str) -> Value {
     let mut fields = record.splitn(4, '\0');
     Value {
         kind: fields.next().unwrap_or_default().to_owned(),
-        number: fields.next().and_then(|number| number.parse().ok()).filter(|number: &f64| number.is_finite()),
+        number: fields
+            .next()
+            .and_then(|number| number.parse().ok())
+            .filter(|number: &f64| number.is_finite()),
         length: fields.next().and_then(|length| length.parse().ok()),
         text: fields.next().map(str::to_owned),
     }

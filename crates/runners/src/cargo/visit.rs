@@ -13,21 +13,45 @@ use super::survey::{list, run_covered};
 use super::worker::MAX_MEMORY;
 use crate::replica::{Lodging, confine};
 
-pub fn visit(builder: &Builder, lodging: &Lodging, known: &HashMap<String, Case>, visit: &Visit) -> Result<Vec<Test>> {
-    let mut cases: Vec<Case> = visit.tests.iter().filter_map(|test| known.get(&test.id).cloned()).collect();
+pub fn visit(
+    builder: &Builder,
+    lodging: &Lodging,
+    known: &HashMap<String, Case>,
+    visit: &Visit,
+) -> Result<Vec<Test>> {
+    let mut cases: Vec<Case> = visit
+        .tests
+        .iter()
+        .filter_map(|test| known.get(&test.id).cloned())
+        .collect();
     let selectors: BTreeSet<String> = cases.iter().map(|case| case.selector.clone()).collect();
     let copy = Some(lodging.replica.path.as_path());
-    let order = Order { selectors: Some(&selectors), copy, version: Some(visit.version) };
+    let order = Order {
+        selectors: Some(&selectors),
+        copy,
+        version: Some(visit.version),
+    };
     let suite = match visit.measured {
         true => builder.build(visit.program, &mut Rewriting::wide(visit.program), order)?,
         false => builder.build_plain(visit.program, order)?,
     };
     if let Some(mark) = visit.added {
-        let listed = suite.groups.iter().map(|(name, group)| list(name, group)).collect::<Result<Vec<_>>>()?;
-        cases = listed.concat().into_iter().filter(|case| case.name.contains(mark)).collect();
+        let listed = suite
+            .groups
+            .iter()
+            .map(|(name, group)| list(name, group))
+            .collect::<Result<Vec<_>>>()?;
+        cases = listed
+            .concat()
+            .into_iter()
+            .filter(|case| case.name.contains(mark))
+            .collect();
     }
     let own = [lodging.scratch.path(), suite.scratch.path()].map(ToOwned::to_owned);
-    let confinement = confine(visit.unconfined, builder.temporary_folders().into_iter().chain(own))?;
+    let confinement = confine(
+        visit.unconfined,
+        builder.temporary_folders().into_iter().chain(own),
+    )?;
     let conditions = Conditions {
         memory: Some(MAX_MEMORY),
         confinement: confinement.as_ref(),
@@ -36,5 +60,9 @@ pub fn visit(builder: &Builder, lodging: &Lodging, known: &HashMap<String, Case>
         ..Conditions::within(visit.limit)
     };
     let jobs = if suite.is_parallel() { suite.jobs } else { 1 };
-    map_in_order(&cases, jobs, |case| run_covered(&suite, visit.program, case, conditions)).into_iter().collect()
+    map_in_order(&cases, jobs, |case| {
+        run_covered(&suite, visit.program, case, conditions)
+    })
+    .into_iter()
+    .collect()
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use faultloc_core::runner::{Error, Isolation, Limit, Outcome, Plan, Result, Support, Switch, Trial, Watch, Worker};
+use faultloc_core::runner::{
+    Error, Isolation, Limit, Outcome, Plan, Result, Support, Switch, Trial, Watch, Worker,
+};
 use faultloc_core::site::Site;
 use faultloc_core::{Failure, Program, Verdict};
 use faultloc_exec::{Confinement, Scratch};
@@ -37,17 +39,33 @@ impl CargoWorker {
         cases: HashMap<String, Case>,
     ) -> Result<Self> {
         let scratch = Scratch::new()?;
-        let writable = builder.temporary_folders().into_iter().chain([scratch.path().to_owned()]);
+        let writable = builder
+            .temporary_folders()
+            .into_iter()
+            .chain([scratch.path().to_owned()]);
         let confinement = confine(plan.isolation == Isolation::Unconfined, writable)?;
         let copy = (plan.isolation != Isolation::InPlace)
             .then(|| Replica::new(&builder.invocation.root, scratch.path().join("project")));
         let copy = copy.transpose()?;
-        let selectors: BTreeSet<String> = cases.values().map(|case| case.selector.clone()).collect();
-        let order =
-            Order { selectors: Some(&selectors), copy: copy.as_ref().map(|copy| copy.path.as_path()), version: None };
+        let selectors: BTreeSet<String> =
+            cases.values().map(|case| case.selector.clone()).collect();
+        let order = Order {
+            selectors: Some(&selectors),
+            copy: copy.as_ref().map(|copy| copy.path.as_path()),
+            version: None,
+        };
         let suite = builder.build(program, &mut rewriting, order)?;
         let (statements, has_edits) = (program.elements.len(), !plan.edits.is_empty());
-        Ok(Self { suite, cases, rewriting, statements, has_edits, scratch, copy, confinement })
+        Ok(Self {
+            suite,
+            cases,
+            rewriting,
+            statements,
+            has_edits,
+            scratch,
+            copy,
+            confinement,
+        })
     }
 
     fn header(&self, trial: &Trial, limit: Limit) -> tape::Header {
@@ -62,7 +80,8 @@ impl CargoWorker {
             Switch::None => {}
             Switch::Mutant(mutant) => {
                 if let Some((switch, choice)) = self.rewriting.switch_of(mutant) {
-                    (header[layout::SWITCH], header[layout::CHOICE]) = (u64::from(switch) + 1, choice.into());
+                    (header[layout::SWITCH], header[layout::CHOICE]) =
+                        (u64::from(switch) + 1, choice.into());
                 }
             }
             Switch::Flip { site, evaluation } => {
@@ -74,7 +93,9 @@ impl CargoWorker {
 
     fn run_one(&self, case: &Case, trial: &Trial, limit: Limit) -> Result<Outcome> {
         let tape = Tape::new(self.scratch.path(), self.header(trial, limit))?;
-        let temporary = tempfile::Builder::new().prefix("").tempdir_in(self.scratch.path())?;
+        let temporary = tempfile::Builder::new()
+            .prefix("")
+            .tempdir_in(self.scratch.path())?;
         let conditions = Conditions {
             tape: Some(&tape),
             memory: Some(MAX_MEMORY),
@@ -89,7 +110,10 @@ impl CargoWorker {
         outcome.reached = header[layout::REACHED] != 0 || self.has_edits;
         if outcome.steps > limit.steps {
             outcome.verdict = Verdict::TimedOut;
-            outcome.failure = Some(Failure { message: "the test ran past its limit".to_owned(), ..Failure::default() });
+            outcome.failure = Some(Failure {
+                message: "the test ran past its limit".to_owned(),
+                ..Failure::default()
+            });
         }
         if trial.watch != Watch::Nothing {
             outcome.events = tape.events(&header, self.sites().len())?;
@@ -113,8 +137,14 @@ impl Worker for CargoWorker {
     fn run(&self, trial: &Trial) -> Result<Vec<Outcome>> {
         let mut outcomes = Vec::new();
         for (test, limit) in &trial.tests {
-            let unknown = || Error::CannotRun(format!("{} is not among the tests that were built", test.id));
-            let outcome = self.run_one(self.cases.get(&test.id).ok_or_else(unknown)?, trial, *limit)?;
+            let unknown = || {
+                Error::CannotRun(format!(
+                    "{} is not among the tests that were built",
+                    test.id
+                ))
+            };
+            let outcome =
+                self.run_one(self.cases.get(&test.id).ok_or_else(unknown)?, trial, *limit)?;
             let stops = trial.stop_at_failure && !outcome.verdict.passes();
             outcomes.push(outcome);
             if stops {

@@ -9,8 +9,12 @@ use faultloc_core::Verdict;
 use crate::staged::log::Record;
 
 fn files(root: &Path) -> Vec<PathBuf> {
-    let is_source =
-        |entry: &ignore::DirEntry| matches!(entry.file_name().to_str(), Some("src" | "classes" | "test-classes"));
+    let is_source = |entry: &ignore::DirEntry| {
+        matches!(
+            entry.file_name().to_str(),
+            Some("src" | "classes" | "test-classes")
+        )
+    };
     let all = ignore::WalkBuilder::new(root)
         .standard_filters(false)
         .filter_entry(move |entry| !is_source(entry))
@@ -26,7 +30,9 @@ fn files(root: &Path) -> Vec<PathBuf> {
 
 /// Gradle would take old reports as a sign that the tests need not run.
 pub fn clear(root: &Path) {
-    files(root).iter().for_each(|file| _ = fs::remove_file(file));
+    files(root)
+        .iter()
+        .for_each(|file| _ = fs::remove_file(file));
 }
 
 pub fn correct(root: &Path, records: &mut Vec<Record>) {
@@ -38,15 +44,27 @@ pub fn correct(root: &Path, records: &mut Vec<Record>) {
     }
     let mut own: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (at, record) in records.iter().enumerate() {
-        own.entry(record.test.id.split('[').next().unwrap_or_default().to_owned()).or_default().push(at);
+        own.entry(
+            record
+                .test
+                .id
+                .split('[')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+        )
+        .or_default()
+        .push(at);
     }
     for (id, cases) in reported {
         match own.get(&id) {
             Some(places) if places.len() == cases.len() => {
                 for (&at, case) in places.iter().zip(cases) {
                     let record = &mut records[at];
-                    if matches!(record.test.verdict, Verdict::Passed | Verdict::Failed | Verdict::Crashed)
-                        && record.test.verdict != case.test.verdict
+                    if matches!(
+                        record.test.verdict,
+                        Verdict::Passed | Verdict::Failed | Verdict::Crashed
+                    ) && record.test.verdict != case.test.verdict
                     {
                         (record.test.verdict, record.test.failure, record.is_reported) =
                             (case.test.verdict, case.test.failure, true);
@@ -56,10 +74,19 @@ pub fn correct(root: &Path, records: &mut Vec<Record>) {
             // Gradle names a parameterized test by its row alone, and the probe has seen those.
             None if !id.ends_with('#') || cases.iter().any(|case| case.is_file) => {
                 let numbered = |(count, mut case): (usize, Record)| {
-                    case.test.id += &if count > 1 { format!("[{count}]") } else { String::new() };
+                    case.test.id += &if count > 1 {
+                        format!("[{count}]")
+                    } else {
+                        String::new()
+                    };
                     case
                 };
-                records.extend((1..).zip(cases).filter(|(_, case)| !was_passed_over(case)).map(numbered));
+                records.extend(
+                    (1..)
+                        .zip(cases)
+                        .filter(|(_, case)| !was_passed_over(case))
+                        .map(numbered),
+                );
             }
             _ => {}
         }
@@ -67,11 +94,16 @@ pub fn correct(root: &Path, records: &mut Vec<Record>) {
 }
 
 fn was_passed_over(case: &Record) -> bool {
-    case.test.failure.as_ref().is_some_and(|failure| failure.message.contains("This test is not wanted"))
+    case.test
+        .failure
+        .as_ref()
+        .is_some_and(|failure| failure.message.contains("This test is not wanted"))
 }
 
 fn cases(report: &str) -> Vec<Record> {
-    let Ok(document) = roxmltree::Document::parse(report) else { return Vec::new() };
+    let Ok(document) = roxmltree::Document::parse(report) else {
+        return Vec::new();
+    };
     let case = |node: roxmltree::Node| {
         let name = node.attribute("name").unwrap_or_default();
         let id = format!(
@@ -79,17 +111,28 @@ fn cases(report: &str) -> Vec<Record> {
             node.attribute("classname").unwrap_or_default(),
             name.split(['(', '[', '{']).next().unwrap_or_default()
         );
-        let failure = node.children().find(|child| child.has_tag_name("failure") || child.has_tag_name("error"));
+        let failure = node
+            .children()
+            .find(|child| child.has_tag_name("failure") || child.has_tag_name("error"));
         let verdict = match failure {
             Some(_) => Verdict::Failed,
             None if node.children().any(|child| child.has_tag_name("skipped")) => Verdict::Skipped,
             None => Verdict::Passed,
         };
-        let mut record =
-            Record::new(id, verdict, failure.and_then(|it| it.text().or(it.attribute("message"))).unwrap_or_default());
+        let mut record = Record::new(
+            id,
+            verdict,
+            failure
+                .and_then(|it| it.text().or(it.attribute("message")))
+                .unwrap_or_default(),
+        );
         // Without a name it stands for the set-up of its class.
         (record.is_reported, record.is_file) = (true, name.is_empty());
         record
     };
-    document.descendants().filter(|node| node.has_tag_name("testcase")).map(case).collect()
+    document
+        .descendants()
+        .filter(|node| node.has_tag_name("testcase"))
+        .map(case)
+        .collect()
 }

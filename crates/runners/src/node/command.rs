@@ -34,19 +34,34 @@ impl Framework {
 
 impl TestCommand {
     pub fn direct(words: &[String]) -> Option<Self> {
-        let named = |at: usize| match program_of(&words[at..]).trim_end_matches(".js").trim_end_matches(".mjs") {
+        let named = |at: usize| match program_of(&words[at..])
+            .trim_end_matches(".js")
+            .trim_end_matches(".mjs")
+        {
             "vitest" => Some(Framework::Vitest),
             "jest" => Some(Framework::Jest),
-            "node" | "tsx" if words[at..].iter().any(|word| word == "--test") => Some(Framework::Node),
+            "node" | "tsx" if words[at..].iter().any(|word| word == "--test") => {
+                Some(Framework::Node)
+            }
             _ => None,
         };
         let (at, framework) = (0..words.len()).find_map(|at| Some((at, named(at)?)))?;
         // Variables and Node's own options go with it.
-        let variables = words[..at].iter().filter(|word| word.contains('=') && !word.starts_with('-'));
-        let start = words[..at].iter().position(|word| word == "node").unwrap_or(at);
+        let variables = words[..at]
+            .iter()
+            .filter(|word| word.contains('=') && !word.starts_with('-'));
+        let start = words[..at]
+            .iter()
+            .position(|word| word == "node")
+            .unwrap_or(at);
         Some(Self {
             framework,
-            words: ["env".to_owned()].iter().chain(variables).chain(&words[start..]).cloned().collect(),
+            words: ["env".to_owned()]
+                .iter()
+                .chain(variables)
+                .chain(&words[start..])
+                .cloned()
+                .collect(),
         })
     }
 
@@ -61,7 +76,12 @@ impl TestCommand {
     }
 
     fn through(words: &[String], scripts: &serde_json::Value, depth: usize) -> Option<Self> {
-        let (own, more) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
+        let (own, more) = words.split_at(
+            words
+                .iter()
+                .position(|word| word == "--")
+                .unwrap_or(words.len()),
+        );
         let name = own
             .iter()
             .skip(1)
@@ -84,22 +104,43 @@ impl TestCommand {
 
     /// The command with its options, for these files in place of its own.
     pub fn for_files(&self, stage: &Stage, files: impl Iterator<Item = PathBuf>) -> Vec<String> {
-        let is_path =
-            |word: &String| word.contains('*') || (stage.folder.join(word).exists() && !word.contains("node_modules"));
+        let is_path = |word: &String| {
+            word.contains('*')
+                || (stage.folder.join(word).exists() && !word.contains("node_modules"))
+        };
         let takes_path = |word: &String| {
-            ["-c", "--config", "--root", "--dir", "--import", "-r", "--require", "--loader"].contains(&word.as_str())
+            [
+                "-c",
+                "--config",
+                "--root",
+                "--dir",
+                "--import",
+                "-r",
+                "--require",
+                "--loader",
+            ]
+            .contains(&word.as_str())
         };
         let is_kept = |(before, word): &(&String, &String)| {
             (!is_path(word) || takes_path(before) || word.starts_with('-'))
                 && !word.contains("coverage")
                 && !word.starts_with("--watch")
         };
-        let kept = self.words.iter().zip(&self.words[1..]).filter(is_kept).map(|(_, word)| word.clone());
+        let kept = self
+            .words
+            .iter()
+            .zip(&self.words[1..])
+            .filter(is_kept)
+            .map(|(_, word)| word.clone());
         let own: &[&str] = match self.framework {
             Framework::Vitest => &["--run", "--coverage.enabled=false", "--no-cache"],
-            Framework::Jest => {
-                &["--coverage=false", "--runInBand", "--watchman=false", "--forceExit", "--runTestsByPath"]
-            }
+            Framework::Jest => &[
+                "--coverage=false",
+                "--runInBand",
+                "--watchman=false",
+                "--forceExit",
+                "--runTestsByPath",
+            ],
             Framework::Node => &[],
         };
         let files = files.map(|file| file.to_string_lossy().into_owned());
@@ -121,7 +162,16 @@ mod tests {
     fn a_script_is_followed_to_its_framework() {
         let scripts = serde_json::json!({"test": "tsc && npm run unit", "unit": "cross-env TZ=UTC jest --ci", "loop": "npm run loop"});
         let found = TestCommand::through(&words("npm test"), &scripts, SCRIPTS);
-        assert_eq!(found, Some(TestCommand { framework: Framework::Jest, words: words("env TZ=UTC jest --ci") }));
-        assert_eq!(TestCommand::through(&words("npm run loop"), &scripts, SCRIPTS), None);
+        assert_eq!(
+            found,
+            Some(TestCommand {
+                framework: Framework::Jest,
+                words: words("env TZ=UTC jest --ci")
+            })
+        );
+        assert_eq!(
+            TestCommand::through(&words("npm run loop"), &scripts, SCRIPTS),
+            None
+        );
     }
 }

@@ -77,7 +77,9 @@ pub struct Stretches(pub RoaringBitmap);
 impl From<Vec<u32>> for Stretches {
     fn from(bounds: Vec<u32>) -> Self {
         let mut hits = RoaringBitmap::new();
-        bounds.chunks_exact(2).for_each(|pair| _ = hits.insert_range(pair[0]..pair[1]));
+        bounds
+            .chunks_exact(2)
+            .for_each(|pair| _ = hits.insert_range(pair[0]..pair[1]));
         Self(hits)
     }
 }
@@ -92,15 +94,23 @@ pub struct Streams {
 
 impl Streams {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), open: BTreeMap::new(), lost: 0 }
+        Self {
+            folder: folder.to_owned(),
+            open: BTreeMap::new(),
+            lost: 0,
+        }
     }
 
     /// The whole events written since the last call, each with its process.
     pub fn read(&mut self) -> io::Result<Vec<(u32, Event)>> {
         for entry in fs::read_dir(&self.folder)?.flatten() {
-            let process = entry.file_name().to_str().and_then(|name| name.strip_prefix("events-")?.parse().ok());
+            let process = entry
+                .file_name()
+                .to_str()
+                .and_then(|name| name.strip_prefix("events-")?.parse().ok());
             if let Some(process) = process {
-                self.open.insert(process, (File::open(entry.path())?, Vec::new()));
+                self.open
+                    .insert(process, (File::open(entry.path())?, Vec::new()));
                 // It stays readable, and the folder stays short.
                 fs::remove_file(entry.path())?;
             }
@@ -108,7 +118,10 @@ impl Streams {
         let mut events = Vec::new();
         for (&process, (file, pending)) in &mut self.open {
             file.read_to_end(pending)?;
-            let whole = pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+            let whole = pending
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |last| last + 1);
             for line in pending[..whole].split_inclusive(|&byte| byte == b'\n') {
                 match serde_json::from_slice(line) {
                     Ok(event) => events.push((process, event)),
@@ -123,7 +136,13 @@ impl Streams {
     /// What a process that has died had recorded for its last test.
     pub fn last_hits(&self, process: u32) -> Stretches {
         let bytes = fs::read(self.folder.join(format!("hits-{process}"))).unwrap_or_default();
-        Stretches((0..).zip(bytes).filter(|(_, byte)| *byte != 0).map(|(site, _)| site).collect())
+        Stretches(
+            (0..)
+                .zip(bytes)
+                .filter(|(_, byte)| *byte != 0)
+                .map(|(site, _)| site)
+                .collect(),
+        )
     }
 }
 
@@ -138,10 +157,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut file = File::create(folder.path().join("events-7")).unwrap();
         let mut streams = Streams::new(folder.path());
-        file.write_all(b"{\"event\": \"loa\n{\"event\": \"loaded\", \"hi").unwrap();
+        file.write_all(b"{\"event\": \"loa\n{\"event\": \"loaded\", \"hi")
+            .unwrap();
         assert!(streams.read().unwrap().is_empty());
         file.write_all(b"ts\": [2, 4, 9, 10]}\n").unwrap();
-        let [(7, Event::Loaded { hits })] = &streams.read().unwrap()[..] else { panic!("the event is missing") };
-        assert_eq!((hits.0.iter().collect::<Vec<_>>(), streams.lost), (vec![2, 3, 9], 1));
+        let [(7, Event::Loaded { hits })] = &streams.read().unwrap()[..] else {
+            panic!("the event is missing")
+        };
+        assert_eq!(
+            (hits.0.iter().collect::<Vec<_>>(), streams.lost),
+            (vec![2, 3, 9], 1)
+        );
     }
 }

@@ -75,41 +75,76 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn enter(&mut self, process: u32, event: Event, suite: &mut Suite) {
-        let running = |id, position| Running { id, position, since: Instant::now(), aborted: None };
+        let running = |id, position| Running {
+            id,
+            position,
+            since: Instant::now(),
+            aborted: None,
+        };
         match event {
             Event::Started { process } => _ = self.leader.get_or_insert(process),
             Event::TurnedOff { what } => self.turned_off.extend(what),
             Event::Origin(origin) => _ = suite.origin.get_or_insert(origin),
             Event::Collecting { id: None } => _ = self.running.remove(&process),
-            Event::Collecting { id: Some(id) } => _ = self.running.insert(process, running(id, None)),
-            Event::Testing { id, position } => _ = self.running.insert(process, running(id, position)),
-            Event::Collected { count, named, parallel } => {
-                (self.count, self.named, self.parallel) = (Some(count), named, parallel)
+            Event::Collecting { id: Some(id) } => {
+                _ = self.running.insert(process, running(id, None))
             }
+            Event::Testing { id, position } => {
+                _ = self.running.insert(process, running(id, position))
+            }
+            Event::Collected {
+                count,
+                named,
+                parallel,
+            } => (self.count, self.named, self.parallel) = (Some(count), named, parallel),
             Event::Loaded { hits } => self.loaded |= hits.0,
-            Event::Shared { fixture, hits } => *self.shared.entry((process, fixture)).or_default() |= hits.0,
+            Event::Shared { fixture, hits } => {
+                *self.shared.entry((process, fixture)).or_default() |= hits.0
+            }
             Event::Ended(ended) => {
                 self.running.remove(&process);
                 self.exited_in_test |= ended.verdict == Verdict::Crashed;
-                self.slowest = self.slowest.max(Duration::try_from_secs_f64(ended.seconds).unwrap_or_default());
+                self.slowest = self
+                    .slowest
+                    .max(Duration::try_from_secs_f64(ended.seconds).unwrap_or_default());
                 self.add(process, ended);
             }
             Event::Finished { stale } => {
                 self.stale = self.stale.take().or(stale.into_iter().next());
-                self.finished = self.finished.or(Some(Instant::now()).filter(|_| self.leader == Some(process)));
+                self.finished = self
+                    .finished
+                    .or(Some(Instant::now()).filter(|_| self.leader == Some(process)));
             }
         }
     }
 
     fn add(&mut self, process: u32, ended: Ended) {
-        let Ended { id, position, verdict, failure, seconds, hits, fixtures, leaks_thread } = ended;
+        let Ended {
+            id,
+            position,
+            verdict,
+            failure,
+            seconds,
+            hits,
+            fixtures,
+            leaks_thread,
+        } = ended;
         let mut covered = hits.0;
-        fixtures.iter().filter_map(|fixture| self.shared.get(&(process, *fixture))).for_each(|hits| covered |= hits);
+        fixtures
+            .iter()
+            .filter_map(|fixture| self.shared.get(&(process, *fixture)))
+            .for_each(|hits| covered |= hits);
         if leaks_thread {
             self.leaking.push(id.clone());
         }
         let duration = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-        let test = Test { id: id.clone(), verdict, failure: failure.filter(|_| verdict.fails()), duration, covered };
+        let test = Test {
+            id: id.clone(),
+            verdict,
+            failure: failure.filter(|_| verdict.fails()),
+            duration,
+            covered,
+        };
         let is_new = self.tests.insert((position, id), test).is_none();
         self.failed += usize::from(is_new && verdict.fails());
     }
@@ -117,8 +152,11 @@ impl<'a> Ledger<'a> {
     pub fn stop_hangs(&mut self, scope: &Scope) {
         let limit = scope.limit(self.slowest);
         for (&process, running) in &mut self.running {
-            let limit =
-                if running.position.is_none() { limit.saturating_mul(IMPORT_FACTOR).max(IMPORT_TIME) } else { limit };
+            let limit = if running.position.is_none() {
+                limit.saturating_mul(IMPORT_FACTOR).max(IMPORT_TIME)
+            } else {
+                limit
+            };
             match running.aborted {
                 None if running.since.elapsed() > limit => {
                     running.aborted = Some((Instant::now(), limit));
@@ -140,11 +178,17 @@ impl<'a> Ledger<'a> {
             return false;
         }
         let is_named = |test: &&Test| scope.first.iter().any(|name| names(name, &test.id));
-        if self.named_ended.is_none() && self.tests.values().filter(is_named).count() >= self.named {
+        if self.named_ended.is_none() && self.tests.values().filter(is_named).count() >= self.named
+        {
             self.named_ended = Some(Instant::now());
-            return !self.tests.values().filter(is_named).any(|test| test.verdict.fails());
+            return !self
+                .tests
+                .values()
+                .filter(is_named)
+                .any(|test| test.verdict.fails());
         }
-        self.named_ended.is_some_and(|since| since.elapsed() >= scope.budget)
+        self.named_ended
+            .is_some_and(|since| since.elapsed() >= scope.budget)
     }
 
     pub fn has_been_over_for(&self, time: Duration) -> bool {
@@ -157,14 +201,29 @@ impl<'a> Ledger<'a> {
         let stacks = trace::parse(&finished.stderr);
         for (process, running) in std::mem::take(&mut self.running) {
             let (verdict, message) = match running.aborted {
-                Some((_, limit)) => (Verdict::TimedOut, format!("It was stopped after {:.0?}", limit)),
+                Some((_, limit)) => (
+                    Verdict::TimedOut,
+                    format!("It was stopped after {:.0?}", limit),
+                ),
                 None if self.parallel => (Verdict::Crashed, "Its process ended".to_owned()),
-                None => (Verdict::Crashed, format!("Its process ended with {}", finished.status)),
+                None => (
+                    Verdict::Crashed,
+                    format!("Its process ended with {}", finished.status),
+                ),
             };
             // The dump has a stack for each thread, and under pytest-xdist for each process.
-            let name = running.id.rsplit("::").next().and_then(|name| name.split('[').next()).unwrap_or_default();
-            let own = stacks.iter().rfind(|stack| stack.frames.iter().any(|frame| frame.function == name));
-            let mut frames = own.or(stacks.last()).map_or(Vec::new(), |stack| stack.frames.clone());
+            let name = running
+                .id
+                .rsplit("::")
+                .next()
+                .and_then(|name| name.split('[').next())
+                .unwrap_or_default();
+            let own = stacks
+                .iter()
+                .rfind(|stack| stack.frames.iter().any(|frame| frame.function == name));
+            let mut frames = own
+                .or(stacks.last())
+                .map_or(Vec::new(), |stack| stack.frames.clone());
             for frame in &mut frames {
                 let real = Path::new(&frame.file).canonicalize().unwrap_or_default();
                 if let Ok(inside) = real.strip_prefix(&self.root) {
@@ -175,10 +234,33 @@ impl<'a> Ledger<'a> {
             if running.position.is_none() {
                 suite.skip_collecting.push(running.id.clone());
             }
-            let Running { id, position, aborted, .. } = running;
-            let (failure, hits) = (Some(Failure { message, frames, ..Failure::default() }), streams.last_hits(process));
+            let Running {
+                id,
+                position,
+                aborted,
+                ..
+            } = running;
+            let (failure, hits) = (
+                Some(Failure {
+                    message,
+                    frames,
+                    ..Failure::default()
+                }),
+                streams.last_hits(process),
+            );
             let seconds = aborted.map_or(0.0, |(_, limit)| limit.as_secs_f64());
-            self.add(process, Ended { id, position, verdict, failure, seconds, hits, ..Ended::default() });
+            self.add(
+                process,
+                Ended {
+                    id,
+                    position,
+                    verdict,
+                    failure,
+                    seconds,
+                    hits,
+                    ..Ended::default()
+                },
+            );
         }
         self.finished = None;
         self.leader = self.leader.filter(|_| !cut_short || self.is_whole());
@@ -187,16 +269,33 @@ impl<'a> Ledger<'a> {
 
     /// Says why the tests could not be run, if that is so.
     pub fn check(&self, finished: &Finished, words: &[String]) -> Result<()> {
-        let lines: Vec<&str> = finished.stdout.lines().chain(finished.stderr.lines()).collect();
+        let lines: Vec<&str> = finished
+            .stdout
+            .lines()
+            .chain(finished.stderr.lines())
+            .collect();
         let said = lines[lines.len().saturating_sub(15)..].join("\n");
         let command = words.join(" ");
         let in_own_code = |test: &Test| {
-            let is_own = |path: &str| self.program.file_named(path).is_some_and(|id| !self.program.file(id).is_test);
-            test.failure.iter().flat_map(|failure| &failure.frames).any(|frame| is_own(&frame.file))
+            let is_own = |path: &str| {
+                self.program
+                    .file_named(path)
+                    .is_some_and(|id| !self.program.file(id).is_test)
+            };
+            test.failure
+                .iter()
+                .flat_map(|failure| &failure.frames)
+                .any(|frame| is_own(&frame.file))
         };
         let ran = self.tests.keys().any(|(position, _)| position.is_some());
         match self.tests.values().next() {
-            Some(_) if ran || self.tests.values().any(|test| in_own_code(test) || test.verdict != Verdict::Failed) => {
+            Some(_)
+                if ran
+                    || self
+                        .tests
+                        .values()
+                        .any(|test| in_own_code(test) || test.verdict != Verdict::Failed) =>
+            {
                 Ok(())
             }
             Some(Test { id, failure, .. }) => {
@@ -205,10 +304,19 @@ impl<'a> Ledger<'a> {
                 let text = format!(
                     "pytest could not load {id}: {message}\nMake `{command}` collect its tests, then try again"
                 );
-                Err(Error::Rejected(text, frames.map(|frame| (frame.file.clone(), frame.line)).collect()))
+                Err(Error::Rejected(
+                    text,
+                    frames
+                        .map(|frame| (frame.file.clone(), frame.line))
+                        .collect(),
+                ))
             }
             // No test was selected, which the caller reports.
-            None if self.count == Some(0) && finished.status == faultloc_exec::Status::Exited(5) => Ok(()),
+            None if self.count == Some(0)
+                && finished.status == faultloc_exec::Status::Exited(5) =>
+            {
+                Ok(())
+            }
             None if self.named == 0 && finished.status == faultloc_exec::Status::TimedOut => Ok(()),
             None => Err(Error::CannotRun(format!(
                 "`{command}` ended with {} before it ran a test:\n{}\nMake that command work, or give another after `--`",
@@ -222,16 +330,26 @@ impl<'a> Ledger<'a> {
         let mut warnings = Vec::new();
         if !self.turned_off.is_empty() {
             let what = Vec::from_iter(self.turned_off.iter().map(String::as_str)).join(", ");
-            warnings.push(Warning::new("options-overridden", format!("turned off for this run: {what}")));
+            warnings.push(Warning::new(
+                "options-overridden",
+                format!("turned off for this run: {what}"),
+            ));
         }
         if let [first, rest @ ..] = &self.leaking[..] {
-            let others = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            let text = format!("{first}{others} left a thread running; what it executes counts for later tests");
+            let others = if rest.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", rest.len())
+            };
+            let text = format!(
+                "{first}{others} left a thread running; what it executes counts for later tests"
+            );
             warnings.push(Warning::new("thread-outlives-test", text));
         }
         if let Some(path) = &self.stale {
-            let text =
-                format!("the tests import {path}, which differs from the project's file; install the project again");
+            let text = format!(
+                "the tests import {path}, which differs from the project's file; install the project again"
+            );
             warnings.push(Warning::new("stale-install", text));
         }
         if lost > 0 {
@@ -240,7 +358,10 @@ impl<'a> Ledger<'a> {
                 format!("{lost} records of the probe were damaged; is the disk full?"),
             ));
         }
-        let unrun = self.count.unwrap_or(0).saturating_sub(self.positions().len());
+        let unrun = self
+            .count
+            .unwrap_or(0)
+            .saturating_sub(self.positions().len());
         let mut tests = Vec::new();
         for ((position, id), mut test) in self.tests {
             if let Some(position) = position {
@@ -251,11 +372,21 @@ impl<'a> Ledger<'a> {
             }
             tests.push(test);
         }
-        Survey { tests, loaded: self.loaded, unrun, parallel: self.parallel, warnings, ..Survey::default() }
+        Survey {
+            tests,
+            loaded: self.loaded,
+            unrun,
+            parallel: self.parallel,
+            warnings,
+            ..Survey::default()
+        }
     }
 
     pub fn positions(&self) -> Vec<usize> {
-        self.tests.keys().filter_map(|(position, _)| *position).collect()
+        self.tests
+            .keys()
+            .filter_map(|(position, _)| *position)
+            .collect()
     }
 
     pub fn known(&self) -> usize {
@@ -267,10 +398,15 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.count.is_some_and(|count| self.tests.len() >= count && self.positions().len() >= count)
+        self.count
+            .is_some_and(|count| self.tests.len() >= count && self.positions().len() >= count)
     }
 
     pub fn progress(&self) -> Progress {
-        Progress::Testing { done: self.tests.len(), total: self.count.unwrap_or(0), failed: self.failed }
+        Progress::Testing {
+            done: self.tests.len(),
+            total: self.count.unwrap_or(0),
+            failed: self.failed,
+        }
     }
 }

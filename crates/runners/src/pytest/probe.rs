@@ -55,8 +55,16 @@ impl Probe {
                 write_atomically(&modules.path().join(name), text.as_bytes())?;
             }
         }
-        let code = Cache::open("python", &[root.as_os_str().as_encoded_bytes(), version.as_bytes()].concat())?;
-        Ok(Self { scratch: Scratch::new()?, modules, code, is_unittest })
+        let code = Cache::open(
+            "python",
+            &[root.as_os_str().as_encoded_bytes(), version.as_bytes()].concat(),
+        )?;
+        Ok(Self {
+            scratch: Scratch::new()?,
+            modules,
+            code,
+            is_unittest,
+        })
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -67,7 +75,12 @@ impl Probe {
     /// its first site and then, for each statement, the first line, the last, and whether it is a function's head.
     pub fn write_sites(&self, root: &Path, program: &Program) -> io::Result<()> {
         let mut table = format!("{}\0{}", root.display(), program.elements.len());
-        for (id, file) in program.files.iter().enumerate().filter(|(_, file)| !file.is_test) {
+        for (id, file) in program
+            .files
+            .iter()
+            .enumerate()
+            .filter(|(_, file)| !file.is_test)
+        {
             let elements = program.elements_of(id as FileId);
             let _ = write!(table, "\0{}\0{}", file.path, elements.start);
             for element in elements.map(|id| program.element(id)) {
@@ -90,10 +103,19 @@ impl Probe {
         }
         let mut options = std::env::var_os("PYTEST_ADDOPTS").unwrap_or_default();
         options.push(" -p faultloc_probe.survey");
-        command.env("PYTHONPATH", path).env("PYTEST_ADDOPTS", options);
-        command.env("FAULTLOC_PROBE", self.scratch.path()).env("FAULTLOC_CODE", self.code.path());
+        command
+            .env("PYTHONPATH", path)
+            .env("PYTEST_ADDOPTS", options);
+        command
+            .env("FAULTLOC_PROBE", self.scratch.path())
+            .env("FAULTLOC_CODE", self.code.path());
         // They are set if we run inside a test of another run.
-        for name in ["FAULTLOC_HITS", "FAULTLOC_WORKER", "FAULTLOC_EDITS", "FAULTLOC_COPY"] {
+        for name in [
+            "FAULTLOC_HITS",
+            "FAULTLOC_WORKER",
+            "FAULTLOC_EDITS",
+            "FAULTLOC_COPY",
+        ] {
             command.env_remove(name);
         }
         command.envs(self.is_unittest.then_some(("FAULTLOC_UNITTEST", "1")));

@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 use faultloc_core::mutant::Edit;
 use faultloc_core::runner::{Error, Isolation, Plan, Result};
 use faultloc_core::{Failure, Program, Test, Verdict};
-use faultloc_exec::{Channel, Child, Confinement, Launch, Listener, Scratch, abort_process, copy_tree, interrupted};
+use faultloc_exec::{
+    Channel, Child, Confinement, Launch, Listener, Scratch, abort_process, copy_tree, interrupted,
+};
 use serde::Deserialize;
 
 use super::Suite;
@@ -75,17 +77,28 @@ pub struct Reply {
 
 impl Default for Place {
     fn default() -> Self {
-        Self { confined: true, copied: false, edits: Vec::new(), only: BTreeSet::new() }
+        Self {
+            confined: true,
+            copied: false,
+            edits: Vec::new(),
+            only: BTreeSet::new(),
+        }
     }
 }
 
 impl Place {
     pub fn as_the_user_would() -> Self {
-        Self { confined: false, ..Self::default() }
+        Self {
+            confined: false,
+            ..Self::default()
+        }
     }
 
     pub fn of(plan: &Plan, tests: &[&Test]) -> Self {
-        let files = tests.iter().filter_map(|test| test.id.split("::").next()).map(str::to_owned);
+        let files = tests
+            .iter()
+            .filter_map(|test| test.id.split("::").next())
+            .map(str::to_owned);
         Self {
             confined: plan.isolation != Isolation::Unconfined,
             copied: plan.isolation != Isolation::InPlace,
@@ -104,7 +117,10 @@ impl Servers {
         program: &Program,
         place: Place,
     ) -> Result<Self> {
-        let origin = suite.origin.as_ref().ok_or_else(|| Error::CannotRun("pytest has not been started".to_owned()))?;
+        let origin = suite
+            .origin
+            .as_ref()
+            .ok_or_else(|| Error::CannotRun("pytest has not been started".to_owned()))?;
         let scratch = Scratch::new()?;
         let text = |path: PathBuf| path.to_string_lossy().into_owned();
         let copy = text(scratch.path().join("project"));
@@ -115,13 +131,27 @@ impl Servers {
         let mut environment = origin.environment.clone();
         let mut set = |name: &str, value: String| environment.insert(name.to_owned(), value);
         let own = |name: &str| origin.environment.get(name).map_or("", String::as_str);
-        set("PYTHONPATH", Vec::from_iter(own("PYTHONPATH").split(':').map(|path| moved(&path.to_owned()))).join(":"));
-        set("PYTEST_ADDOPTS", own("PYTEST_ADDOPTS").replace(" -p faultloc_probe.survey", ""));
+        set(
+            "PYTHONPATH",
+            Vec::from_iter(
+                own("PYTHONPATH")
+                    .split(':')
+                    .map(|path| moved(&path.to_owned())),
+            )
+            .join(":"),
+        );
+        set(
+            "PYTEST_ADDOPTS",
+            own("PYTEST_ADDOPTS").replace(" -p faultloc_probe.survey", ""),
+        );
         set("FAULTLOC_WORKER", text(scratch.path().join("orders")));
         set("FAULTLOC_PROBE", text(probe.scratch.path().to_owned()));
         set("FAULTLOC_COPY", copy.clone());
         set("TMPDIR", text(scratch.folder("tmp")?));
-        set("HYPOTHESIS_STORAGE_DIRECTORY", text(scratch.path().join("hypothesis")));
+        set(
+            "HYPOTHESIS_STORAGE_DIRECTORY",
+            text(scratch.path().join("hypothesis")),
+        );
         if !place.edits.is_empty() {
             write_edits(program, place.edits, scratch.folder("edits/files")?)?;
             set("FAULTLOC_EDITS", text(scratch.path().join("edits")));
@@ -130,9 +160,24 @@ impl Servers {
         let cache = format!("cache_dir={}", scratch.path().join("cache").display());
         let mut arguments: Vec<String> = origin.arguments.iter().map(moved).collect();
         let entry = ["-c", "from faultloc_probe.worker import main; main()"].map(str::to_owned);
-        let words = [&origin.command[..], if probe.is_unittest { &arguments } else { &entry }].concat();
-        arguments
-            .splice(0..0, ["-o".to_owned(), cache, "-W".to_owned(), "ignore::pytest.PytestConfigWarning".to_owned()]);
+        let words = [
+            &origin.command[..],
+            if probe.is_unittest {
+                &arguments
+            } else {
+                &entry
+            },
+        ]
+        .concat();
+        arguments.splice(
+            0..0,
+            [
+                "-o".to_owned(),
+                cache,
+                "-W".to_owned(),
+                "ignore::pytest.PytestConfigWarning".to_owned(),
+            ],
+        );
         let orders = serde_json::json!({
             "socket": socket, "jobs": invocation.jobs, "arguments": arguments, "only": place.only,
             "path": Vec::from_iter(origin.path.iter().map(moved)), "skip_collecting": suite.skip_collecting,
@@ -146,7 +191,12 @@ impl Servers {
             listener: Listener::bind(&socket)?,
             limit: Duration::from_secs(20) + suite.start_up * 10,
         };
-        Ok(Self { process: Mutex::new(start.spawn()?), idle: Mutex::default(), start, scratch })
+        Ok(Self {
+            process: Mutex::new(start.spawn()?),
+            idle: Mutex::default(),
+            start,
+            scratch,
+        })
     }
 
     /// Sends one trial. `limits` has the time that each of its tests may take by the clock.
@@ -166,7 +216,10 @@ impl Servers {
     }
 
     fn take_idle(&self) -> Option<Channel> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop()
+        self.idle
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .pop()
     }
 
     fn connect(&self, process: &mut Process) -> Result<(Channel, bool)> {
@@ -183,13 +236,20 @@ impl Servers {
             let problem = match process.child.poll(Duration::from_millis(2))? {
                 _ if interrupted().is_some() => return Err(Error::Interrupted),
                 Some(status) => format!("ended with {status}"),
-                None if waiting.elapsed().min(process.since.elapsed()) > self.start.limit => "hung".to_owned(),
+                None if waiting.elapsed().min(process.since.elapsed()) > self.start.limit => {
+                    "hung".to_owned()
+                }
                 None => continue,
             };
             process.is_spent = true;
             let said = process.child.stderr();
-            let last = said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-            return Err(Error::CannotRun(format!("a second start of pytest {problem}. {last}")));
+            let last = said
+                .lines()
+                .rfind(|line| !line.trim().is_empty())
+                .unwrap_or_default();
+            return Err(Error::CannotRun(format!(
+                "a second start of pytest {problem}. {last}"
+            )));
         }
     }
 
@@ -201,17 +261,29 @@ impl Servers {
         limits: &[Duration],
     ) -> Result<Vec<Reply>> {
         channel.send(&request.to_string())?;
-        let (mut replies, mut process, mut finished, mut timed_out) = (Vec::new(), None, false, false);
+        let (mut replies, mut process, mut finished, mut timed_out) =
+            (Vec::new(), None, false, false);
         loop {
             // Until the fork, the server may be compiling probes.
-            let limit = process.and(limits.get(replies.len())).filter(|_| !timed_out).unwrap_or(&self.start.limit);
+            let limit = process
+                .and(limits.get(replies.len()))
+                .filter(|_| !timed_out)
+                .unwrap_or(&self.start.limit);
             match (receive(&mut channel, *limit), process) {
                 (Ok(Message::Process(id)), _) => process = Some(id),
                 (Ok(Message::Outcome(reply)), _) => replies.push(*reply),
                 (Ok(Message::Finished(()) | Message::Ready { .. }), _) => finished = true,
-                (Ok(Message::Ended { timed_out: by_processor }), _) => {
+                (
+                    Ok(Message::Ended {
+                        timed_out: by_processor,
+                    }),
+                    _,
+                ) => {
                     timed_out |= by_processor;
-                    self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(channel);
+                    self.idle
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(channel);
                     break;
                 }
                 (Err(_), _) if interrupted().is_some() => return Err(Error::Interrupted),
@@ -221,13 +293,23 @@ impl Servers {
                 }
                 (Err(_), Some(_)) if !forks => break,
                 (Err(error), _) => {
-                    return Err(Error::CannotRun(format!("the process that runs trials was lost: {error}")));
+                    return Err(Error::CannotRun(format!(
+                        "the process that runs trials was lost: {error}"
+                    )));
                 }
             }
         }
         if !finished && replies.len() < limits.len() {
-            let verdict = if timed_out { Verdict::TimedOut } else { Verdict::Crashed };
-            replies.push(Reply { verdict, reached: true, ..Reply::default() });
+            let verdict = if timed_out {
+                Verdict::TimedOut
+            } else {
+                Verdict::Crashed
+            };
+            replies.push(Reply {
+                verdict,
+                reached: true,
+                ..Reply::default()
+            });
         }
         Ok(replies)
     }
@@ -239,16 +321,28 @@ impl Start {
         command.args(&self.words[1..]);
         command.current_dir(&self.folder).envs(&self.environment);
         let nowhere = fs::File::create("/dev/null")?;
-        let child = Launch::new(command).log(nowhere).confined(self.confinement.as_ref()).spawn()?;
-        Ok(Process { child, since: Instant::now(), is_spent: false })
+        let child = Launch::new(command)
+            .log(nowhere)
+            .confined(self.confinement.as_ref())
+            .spawn()?;
+        Ok(Process {
+            child,
+            since: Instant::now(),
+            is_spent: false,
+        })
     }
 }
 
 /// A path or a test's id, as it is in a copy. Whatever the copy lacks, such as the virtual environment, stays where it is.
 pub fn moved(path: &str, root: &Path, copy: &Path) -> String {
-    let inside = path.strip_prefix(&*root.to_string_lossy()).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+    let inside = path
+        .strip_prefix(&*root.to_string_lossy())
+        .filter(|rest| rest.is_empty() || rest.starts_with('/'));
     let is_there = |moved: &String| Path::new(moved.split("::").next().unwrap_or(moved)).exists();
-    inside.map(|rest| format!("{}{rest}", copy.display())).filter(is_there).unwrap_or(path.to_owned())
+    inside
+        .map(|rest| format!("{}{rest}", copy.display()))
+        .filter(is_there)
+        .unwrap_or(path.to_owned())
 }
 
 /// Lines that aren't messages are what a killed trial left half written.
@@ -264,7 +358,11 @@ fn write_edits(program: &Program, mut edits: Vec<Edit>, folder: PathBuf) -> std:
     edits.sort_by_key(|edit| (edit.file, std::cmp::Reverse(edit.range.start)));
     for of_file in edits.chunk_by(|a, b| a.file == b.file) {
         let file = program.file(of_file[0].file);
-        let text = of_file.iter().fold(file.text.clone().unwrap_or_default(), |text, edit| edit.apply(&text));
+        let text = of_file
+            .iter()
+            .fold(file.text.clone().unwrap_or_default(), |text, edit| {
+                edit.apply(&text)
+            });
         let path = folder.join(&file.path);
         fs::create_dir_all(path.parent().unwrap_or(&folder))?;
         fs::write(path, text)?;

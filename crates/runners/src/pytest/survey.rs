@@ -37,13 +37,16 @@ impl Surveyor<'_> {
         progress: &dyn Fn(Progress),
         collected: &mut dyn FnMut(&Suite),
     ) -> Result<Survey> {
-        self.probe.write_sites(&self.invocation.root, self.program)?;
+        self.probe
+            .write_sites(&self.invocation.root, self.program)?;
         let mut streams = Streams::new(self.probe.scratch.path());
         let mut ledger = Ledger::new(self.program, self.invocation.root.clone());
         let (mut output, mut orders) = (String::new(), self.orders.clone());
         let finished = loop {
-            (orders["skip"], orders["skip_collecting"]) =
-                (ledger.positions().into(), suite.skip_collecting.clone().into());
+            (orders["skip"], orders["skip_collecting"]) = (
+                ledger.positions().into(),
+                suite.skip_collecting.clone().into(),
+            );
             fs::write(self.probe.file("orders"), orders.to_string())?;
             let known = ledger.known();
             let finished = self.attempt(suite, progress, collected, &mut streams, &mut ledger)?;
@@ -60,7 +63,10 @@ impl Surveyor<'_> {
         if interrupted().is_none() {
             ledger.check(&finished, &self.invocation.words)?;
         }
-        Ok(Survey { output, ..ledger.into_survey(streams.lost, suite) })
+        Ok(Survey {
+            output,
+            ..ledger.into_survey(streams.lost, suite)
+        })
     }
 
     fn attempt(
@@ -71,10 +77,15 @@ impl Surveyor<'_> {
         streams: &mut Streams,
         ledger: &mut Ledger,
     ) -> Result<Finished> {
-        let mut child = Launch::new((self.command)()).confined(self.confinement).spawn().map_err(|error| {
-            let program = &self.invocation.words[0];
-            Error::CannotRun(format!("cannot start {program}: {error}. Give the test command after `--`"))
-        })?;
+        let mut child = Launch::new((self.command)())
+            .confined(self.confinement)
+            .spawn()
+            .map_err(|error| {
+                let program = &self.invocation.words[0];
+                Error::CannotRun(format!(
+                    "cannot start {program}: {error}. Give the test command after `--`"
+                ))
+            })?;
         let (start, mut is_collected) = (Instant::now(), false);
         loop {
             let status = child.poll(POLL)?;
@@ -94,7 +105,10 @@ impl Surveyor<'_> {
             ledger.stop_hangs(self.scope);
             if ledger.has_spent(self.scope) || ledger.has_been_over_for(EXIT_TIME) {
                 let finished = child.finish(Some(Duration::ZERO))?;
-                return Ok(Finished { status: Status::TimedOut, ..finished });
+                return Ok(Finished {
+                    status: Status::TimedOut,
+                    ..finished
+                });
             }
         }
     }

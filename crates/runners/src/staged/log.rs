@@ -70,8 +70,19 @@ pub struct Log {
 
 impl Record {
     pub fn new(id: String, verdict: Verdict, message: &str) -> Self {
-        let failure = verdict.fails().then(|| Failure { message: message.to_owned(), ..Failure::default() });
-        Self { test: Test { id, verdict, failure, ..Test::default() }, ..Self::default() }
+        let failure = verdict.fails().then(|| Failure {
+            message: message.to_owned(),
+            ..Failure::default()
+        });
+        Self {
+            test: Test {
+                id,
+                verdict,
+                failure,
+                ..Test::default()
+            },
+            ..Self::default()
+        }
     }
 
     /// Only what is needed to run it again.
@@ -85,11 +96,22 @@ impl Record {
     }
 
     pub fn outcome(&self, program: &Program) -> Outcome {
-        let Test { verdict, failure, duration, .. } = self.test.clone();
-        let is_tests =
-            |frame: &&faultloc_core::Frame| program.file_named(&frame.file).is_some_and(|id| program.file(id).is_test);
-        let progress =
-            failure.iter().flat_map(|failure| &failure.frames).rfind(is_tests).map_or(0, |frame| frame.line.into());
+        let Test {
+            verdict,
+            failure,
+            duration,
+            ..
+        } = self.test.clone();
+        let is_tests = |frame: &&faultloc_core::Frame| {
+            program
+                .file_named(&frame.file)
+                .is_some_and(|id| program.file(id).is_test)
+        };
+        let progress = failure
+            .iter()
+            .flat_map(|failure| &failure.frames)
+            .rfind(is_tests)
+            .map_or(0, |frame| frame.line.into());
         Outcome {
             verdict,
             failure,
@@ -105,18 +127,33 @@ impl Record {
 impl Log {
     pub fn new(folder: &Path, mode: u8) -> Self {
         let (files, processes, records, loaded) = Default::default();
-        Self { folder: folder.to_owned(), files, processes, keeps_order: mode >= SAMPLE, records, loaded }
+        Self {
+            folder: folder.to_owned(),
+            files,
+            processes,
+            keeps_order: mode >= SAMPLE,
+            records,
+            loaded,
+        }
     }
 
     /// For a process that is one test. Its probe writes to the file `log`.
     pub fn open(&mut self, id: &str) {
         self.enter(&self.folder.join("log"), &format!("S\t{id}"));
-        self.processes.values_mut().flat_map(|it| &mut it.open).for_each(|(it, _)| it.order = Some(Vec::new()));
+        self.processes
+            .values_mut()
+            .flat_map(|it| &mut it.open)
+            .for_each(|(it, _)| it.order = Some(Vec::new()));
     }
 
     pub fn read(&mut self) -> io::Result<()> {
-        for path in fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path()) {
-            if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("log"))
+        for path in fs::read_dir(&self.folder)?
+            .flatten()
+            .map(|entry| entry.path())
+        {
+            if path
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with("log"))
                 && !self.files.contains_key(&path)
             {
                 self.files.insert(path.clone(), File::open(path)?);
@@ -126,7 +163,12 @@ impl Log {
             let pending = &mut self.processes.entry(path.clone()).or_default().pending;
             (&self.files[&path]).read_to_end(pending)?;
             let whole = Vec::from_iter(
-                pending.drain(..pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1)),
+                pending.drain(
+                    ..pending
+                        .iter()
+                        .rposition(|&byte| byte == b'\n')
+                        .map_or(0, |last| last + 1),
+                ),
             );
             self.enter(&path, &String::from_utf8_lossy(&whole));
         }
@@ -136,8 +178,12 @@ impl Log {
     fn enter(&mut self, path: &Path, lines: &str) {
         let process = self.processes.entry(path.to_owned()).or_default();
         for line in lines.lines() {
-            let mut fields = line.split('\t').map(|field| field.replace('\u{1}', "\n").replace('\u{2}', "\t"));
-            let (kind, mut field) = (line.split('\t').next().unwrap_or(""), || fields.next().unwrap_or_default());
+            let mut fields = line
+                .split('\t')
+                .map(|field| field.replace('\u{1}', "\n").replace('\u{2}', "\t"));
+            let (kind, mut field) = (line.split('\t').next().unwrap_or(""), || {
+                fields.next().unwrap_or_default()
+            });
             let current = process.open.last_mut().map(|(record, _)| record);
             match (kind.parse::<u32>(), current) {
                 (Ok(site), Some(record)) => {
@@ -163,25 +209,45 @@ impl Log {
                         }
                         process.open.push((record, Instant::now()));
                     }
-                    ("l", _) => self
-                        .loaded
-                        .extend(process.open.pop_if(|(it, _)| it.is_file).iter().flat_map(|(it, _)| &it.test.covered)),
+                    ("l", _) => self.loaded.extend(
+                        process
+                            .open
+                            .pop_if(|(it, _)| it.is_file)
+                            .iter()
+                            .flat_map(|(it, _)| &it.test.covered),
+                    ),
                     ("E", Some(_)) => {
                         let (mut record, start) = process.open.pop().expect("there is one");
                         record.end(&field(), field(), (field(), field()), start);
-                        if let Some((outer, since)) = process.open.last_mut().filter(|(outer, _)| !outer.is_file) {
-                            (outer.inner, *since) =
-                                (Some(outer.inner == Some(true) || record.test.verdict.fails()), Instant::now());
+                        if let Some((outer, since)) =
+                            process.open.last_mut().filter(|(outer, _)| !outer.is_file)
+                        {
+                            (outer.inner, *since) = (
+                                Some(outer.inner == Some(true) || record.test.verdict.fails()),
+                                Instant::now(),
+                            );
                         }
                         // A test with others inside it counts only if it fails by itself.
                         self.records.extend(
-                            record.inner.is_none_or(|inner| record.test.verdict.fails() && !inner).then_some(record),
+                            record
+                                .inner
+                                .is_none_or(|inner| record.test.verdict.fails() && !inner)
+                                .then_some(record),
                         );
                     }
                     ("C", Some(record)) => {
-                        let (site, outcome, evaluation) =
-                            (field().parse(), field() == "1", field().parse().unwrap_or(0));
-                        site.into_iter().for_each(|site| record.note(Event::Condition { site, outcome, evaluation }));
+                        let (site, outcome, evaluation) = (
+                            field().parse(),
+                            field() == "1",
+                            field().parse().unwrap_or(0),
+                        );
+                        site.into_iter().for_each(|site| {
+                            record.note(Event::Condition {
+                                site,
+                                outcome,
+                                evaluation,
+                            })
+                        });
                     }
                     ("R", Some(record)) => record.reached = true,
                     ("N", Some(record)) => record.steps = field().parse().unwrap_or(0),
@@ -194,13 +260,16 @@ impl Log {
 
     /// The innermost test of each process, and since when it has run.
     pub fn running(&self) -> impl Iterator<Item = &(Record, Instant)> {
-        self.processes.values().filter_map(|process| process.open.last())
+        self.processes
+            .values()
+            .filter_map(|process| process.open.last())
     }
 
     /// After the processes have ended: the tests that had not. `judge` gives a verdict and a text, if one is due.
     pub fn close(&mut self, judge: impl Fn(&Record) -> Option<(&'static str, String)>) {
-        for (mut record, start) in
-            std::mem::take(&mut self.processes).into_values().filter_map(|mut process| process.open.pop())
+        for (mut record, start) in std::mem::take(&mut self.processes)
+            .into_values()
+            .filter_map(|mut process| process.open.pop())
         {
             if let Some((verdict, text)) = judge(&record) {
                 record.end(verdict, text, Default::default(), start);
@@ -212,7 +281,8 @@ impl Log {
 
 impl Record {
     fn note(&mut self, event: Event) {
-        self.events.drain(..usize::from(self.events.len() == MAX_EVENTS));
+        self.events
+            .drain(..usize::from(self.events.len() == MAX_EVENTS));
         self.events.push_back(event);
     }
 
@@ -226,7 +296,11 @@ impl Record {
             _ => Verdict::Failed,
         };
         let compared = Some(compared).filter(|(left, right)| left != right);
-        self.test.failure = self.test.verdict.fails().then(|| Failure { message, compared, ..Failure::default() });
+        self.test.failure = self.test.verdict.fails().then(|| Failure {
+            message,
+            compared,
+            ..Failure::default()
+        });
         self.test.duration = start.elapsed();
     }
 }
@@ -247,11 +321,16 @@ mod tests {
 
     #[test]
     fn a_subtest_has_its_parents_coverage_and_stands_in_for_it() {
-        let log =
-            read("L\tf\n0\nl\n1\nS\ta\n2\nS\ta/b\n3\nE\tfailed\tx\u{1}y\nS\ta/c\nE\tpassed\nE\tfailed\nS\td\n4\n");
-        let found = Vec::from_iter(
-            log.records.iter().map(|it| (it.test.id.as_str(), it.test.verdict, Vec::from_iter(&it.test.covered))),
+        let log = read(
+            "L\tf\n0\nl\n1\nS\ta\n2\nS\ta/b\n3\nE\tfailed\tx\u{1}y\nS\ta/c\nE\tpassed\nE\tfailed\nS\td\n4\n",
         );
+        let found = Vec::from_iter(log.records.iter().map(|it| {
+            (
+                it.test.id.as_str(),
+                it.test.verdict,
+                Vec::from_iter(&it.test.covered),
+            )
+        }));
         assert_eq!(
             found,
             [
@@ -261,7 +340,16 @@ mod tests {
             ]
         );
         assert_eq!(
-            (log.records[0].test.failure.as_ref().unwrap().message.as_str(), Vec::from_iter(&log.loaded)),
+            (
+                log.records[0]
+                    .test
+                    .failure
+                    .as_ref()
+                    .unwrap()
+                    .message
+                    .as_str(),
+                Vec::from_iter(&log.loaded)
+            ),
             ("x\ny", vec![0])
         );
     }

@@ -27,10 +27,26 @@ pub struct Stage {
 impl Stage {
     pub fn open(invocation: &Invocation) -> io::Result<Self> {
         let cache = Cache::open("stage", invocation.root.as_os_str().as_encoded_bytes())?;
-        let root = cache.path().join("project").join(invocation.root.file_name().unwrap_or("root".as_ref()));
-        let folder =
-            root.join(invocation.folder.strip_prefix(&invocation.root).unwrap_or(Path::new(""))).components().collect();
-        Ok(Self { root, folder, scratch: Scratch::new()?, original: invocation.root.clone(), cache })
+        let root = cache
+            .path()
+            .join("project")
+            .join(invocation.root.file_name().unwrap_or("root".as_ref()));
+        let folder = root
+            .join(
+                invocation
+                    .folder
+                    .strip_prefix(&invocation.root)
+                    .unwrap_or(Path::new("")),
+            )
+            .components()
+            .collect();
+        Ok(Self {
+            root,
+            folder,
+            scratch: Scratch::new()?,
+            original: invocation.root.clone(),
+            cache,
+        })
     }
 
     /// A place for a toolchain's own files, which lasts as the stage does.
@@ -41,8 +57,15 @@ impl Stage {
 
     /// Where confined tests may write. Tools keep their own caches in `node_modules`.
     pub fn writable(&self, whole: bool) -> Vec<PathBuf> {
-        let own = if whole { self.root.clone() } else { self.root.join("node_modules") };
-        [own, self.scratch.path().to_owned()].into_iter().filter(|path| path.exists()).collect()
+        let own = if whole {
+            self.root.clone()
+        } else {
+            self.root.join("node_modules")
+        };
+        [own, self.scratch.path().to_owned()]
+            .into_iter()
+            .filter(|path| path.exists())
+            .collect()
     }
 
     /// Makes it the user's tree with `texts` in place.
@@ -56,7 +79,12 @@ impl Stage {
                 present.insert(path.to_owned());
             }
         }
-        present.extend(texts.iter().filter(|(_, text)| text.is_some()).map(|(path, _)| path.clone()));
+        present.extend(
+            texts
+                .iter()
+                .filter(|(_, text)| text.is_some())
+                .map(|(path, _)| path.clone()),
+        );
         let manifest = self.cache.path().join(MANIFEST);
         for gone in fs::read_to_string(&manifest)
             .unwrap_or_default()
@@ -65,19 +93,30 @@ impl Stage {
         {
             self.clear(gone)?;
         }
-        fs::write(manifest, Vec::from_iter(present.iter().map(String::as_str)).join("\0"))?;
+        fs::write(
+            manifest,
+            Vec::from_iter(present.iter().map(String::as_str)).join("\0"),
+        )?;
         for path in &present {
-            let (original, own, text) =
-                (self.original.join(path), self.root.join(path), texts.get(path).and_then(Option::as_ref));
+            let (original, own, text) = (
+                self.original.join(path),
+                self.root.join(path),
+                texts.get(path).and_then(Option::as_ref),
+            );
             if let (Ok(target), None) = (fs::read_link(&original), text) {
                 self.clear(path)?;
                 symlink(
-                    target.strip_prefix(&self.original).map_or(target.clone(), |inside| self.root.join(inside)),
+                    target
+                        .strip_prefix(&self.original)
+                        .map_or(target.clone(), |inside| self.root.join(inside)),
                     own,
                 )?;
-            } else if let Some(wanted) =
-                text.cloned().or_else(|| original.is_file().then(|| fs::read(&original).ok()).flatten())
-                && (own.is_symlink() || fs::read(&own).ok().as_ref() != Some(&wanted))
+            } else if let Some(wanted) = text.cloned().or_else(|| {
+                original
+                    .is_file()
+                    .then(|| fs::read(&original).ok())
+                    .flatten()
+            }) && (own.is_symlink() || fs::read(&own).ok().as_ref() != Some(&wanted))
             {
                 self.clear(path)?;
                 fs::write(&own, wanted)?;
@@ -94,7 +133,11 @@ impl Stage {
     fn clear(&self, path: &str) -> io::Result<()> {
         let own = self.root.join(path);
         let on_the_way = Vec::from_iter(own.ancestors().take(Path::new(path).components().count()));
-        on_the_way.iter().rev().filter(|part| part.is_symlink() || part.is_file()).try_for_each(fs::remove_file)?;
+        on_the_way
+            .iter()
+            .rev()
+            .filter(|part| part.is_symlink() || part.is_file())
+            .try_for_each(fs::remove_file)?;
         fs::create_dir_all(own.parent().unwrap_or(&self.root))
     }
 
@@ -102,9 +145,15 @@ impl Stage {
     fn link_packages(&self, folder: &Path) -> io::Result<()> {
         let mut open = vec![folder.join("node_modules")];
         while let Some(folder) = open.pop() {
-            for entry in fs::read_dir(self.original.join(&folder)).into_iter().flatten().flatten() {
-                let (name, own) =
-                    (entry.file_name().to_string_lossy().into_owned(), self.root.join(&folder).join(entry.file_name()));
+            for entry in fs::read_dir(self.original.join(&folder))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                let (name, own) = (
+                    entry.file_name().to_string_lossy().into_owned(),
+                    self.root.join(&folder).join(entry.file_name()),
+                );
                 if name.starts_with('@') {
                     open.push(folder.join(name));
                 } else if !name.starts_with(".vite") && name != ".cache" && !own.is_symlink() {
@@ -118,20 +167,34 @@ impl Stage {
 
     /// A word of the user's command, with the project's root replaced by ours.
     pub fn moved(&self, word: &str) -> String {
-        word.replace(&*self.original.to_string_lossy(), &self.root.to_string_lossy())
+        word.replace(
+            &*self.original.to_string_lossy(),
+            &self.root.to_string_lossy(),
+        )
     }
 
     pub fn command(&self, words: &[String]) -> Command {
         let mut command = Command::new(self.moved(&words[0]));
-        command.args(words[1..].iter().map(|word| self.moved(word))).current_dir(&self.folder).env("PWD", &self.folder);
+        command
+            .args(words[1..].iter().map(|word| self.moved(word)))
+            .current_dir(&self.folder)
+            .env("PWD", &self.folder);
         command
     }
 
     /// From the project's root, if it is inside.
     pub fn relative(&self, path: &str) -> String {
         let path = Path::new(path.trim_start_matches("file://"));
-        let whole = self.folder.join(path).canonicalize().unwrap_or(path.to_owned());
-        whole.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+        let whole = self
+            .folder
+            .join(path)
+            .canonicalize()
+            .unwrap_or(path.to_owned());
+        whole
+            .strip_prefix(&self.root)
+            .unwrap_or(path)
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// Runs a step of a build.
@@ -153,7 +216,8 @@ impl Stage {
             let pattern = r"^(?:\[ERROR\] )?\s*([^:\n]+\.\w+):\[?(\d+)(?:,\d+\]|:\d+:|:) (.*)";
             Regex::new(pattern).expect("the pattern is valid")
         });
-        let said = anstream::adapter::strip_str(&format!("{}{}", finished.stdout, finished.stderr)).to_string();
+        let said = anstream::adapter::strip_str(&format!("{}{}", finished.stdout, finished.stderr))
+            .to_string();
         let errors = said
             .lines()
             .filter_map(|line| PLACE.captures(line))
@@ -164,11 +228,18 @@ impl Stage {
             true => lines[lines.len().saturating_sub(20)..].join("\n"),
             false => Vec::from_iter(errors.iter().take(5).map(|error| &error[0])).join("\n"),
         };
-        let text =
-            format!("the tests don't build:\n\n{}", shown.replace(&format!("{}/", self.root.display()), "").trim_end());
+        let text = format!(
+            "the tests don't build:\n\n{}",
+            shown
+                .replace(&format!("{}/", self.root.display()), "")
+                .trim_end()
+        );
         Error::Rejected(
             text,
-            errors.iter().filter_map(|it| Some((self.relative(&it[1]), it[2].parse().ok()?))).collect(),
+            errors
+                .iter()
+                .filter_map(|it| Some((self.relative(&it[1]), it[2].parse().ok()?)))
+                .collect(),
         )
     }
 }

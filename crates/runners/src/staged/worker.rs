@@ -22,12 +22,36 @@ pub struct Prepared<'a> {
 
 impl Prepared<'_> {
     fn ran(&self, tests: &[(&Test, Limit)], orders: Orders) -> Result<Vec<Record>> {
-        let known = Vec::from_iter(tests.iter().filter_map(|(test, _)| self.records.get(&test.id)));
-        let time =
-            tests.iter().map(|(_, limit)| limit.time).max().unwrap_or_default() + WARM_UP * self.start_cost() as u32;
-        let (scope, steps) =
-            (Scope { timeout: Some(time), ..Scope::default() }, tests.iter().map(|(_, limit)| limit.steps).max());
-        Ok(self.supervisor.run(Audience::Some(&known), &Orders { scope, steps, ..orders }, &|_| ())?.records)
+        let known = Vec::from_iter(
+            tests
+                .iter()
+                .filter_map(|(test, _)| self.records.get(&test.id)),
+        );
+        let time = tests
+            .iter()
+            .map(|(_, limit)| limit.time)
+            .max()
+            .unwrap_or_default()
+            + WARM_UP * self.start_cost() as u32;
+        let (scope, steps) = (
+            Scope {
+                timeout: Some(time),
+                ..Scope::default()
+            },
+            tests.iter().map(|(_, limit)| limit.steps).max(),
+        );
+        Ok(self
+            .supervisor
+            .run(
+                Audience::Some(&known),
+                &Orders {
+                    scope,
+                    steps,
+                    ..orders
+                },
+                &|_| (),
+            )?
+            .records)
     }
 }
 
@@ -57,16 +81,32 @@ impl Worker for Prepared<'_> {
         };
         let records = self.ran(
             &trial.tests,
-            Orders { mode, mutants, flip, stop_at_failure: trial.stop_at_failure, ..Orders::default() },
+            Orders {
+                mode,
+                mutants,
+                flip,
+                stop_at_failure: trial.stop_at_failure,
+                ..Orders::default()
+            },
         )?;
-        let outcome = |(test, _): &(&Test, Limit)| match records.iter().find(|record| record.test.id == test.id) {
-            Some(record) => {
-                Outcome { reached: record.reached || self.has_edits, ..record.outcome(self.supervisor.program) }
-            }
-            None => Outcome { verdict: Verdict::Skipped, ..Outcome::default() },
+        let outcome = |(test, _): &(&Test, Limit)| match records
+            .iter()
+            .find(|record| record.test.id == test.id)
+        {
+            Some(record) => Outcome {
+                reached: record.reached || self.has_edits,
+                ..record.outcome(self.supervisor.program)
+            },
+            None => Outcome {
+                verdict: Verdict::Skipped,
+                ..Outcome::default()
+            },
         };
         let mut outcomes = Vec::from_iter(trial.tests.iter().map(outcome));
-        let failed = outcomes.iter().position(|outcome| outcome.verdict.fails()).filter(|_| trial.stop_at_failure);
+        let failed = outcomes
+            .iter()
+            .position(|outcome| outcome.verdict.fails())
+            .filter(|_| trial.stop_at_failure);
         outcomes.truncate(failed.map_or(outcomes.len(), |at| at + 1));
         Ok(outcomes)
     }
@@ -76,7 +116,16 @@ impl Worker for Prepared<'_> {
             return Ok(Vec::new());
         }
         let mutants = Vec::from_iter(mutants.iter().copied().map(Some).chain([None]));
-        let (most, records) = (mutants.len(), self.ran(&[(test, limit)], Orders { mutants, ..Orders::default() })?);
+        let (most, records) = (
+            mutants.len(),
+            self.ran(
+                &[(test, limit)],
+                Orders {
+                    mutants,
+                    ..Orders::default()
+                },
+            )?,
+        );
         Ok(records
             .iter()
             .filter(|it| it.test.id == test.id)

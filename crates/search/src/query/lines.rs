@@ -17,32 +17,65 @@ pub fn file_name(path: &str) -> &str {
 
 /// Whether most of a line is plain words between spaces.
 pub fn reads_as_prose(line: &str) -> bool {
-    let is_plain = |token: &&str| token.trim_end_matches([',', '.', ':', '?', '!']).chars().all(char::is_alphabetic);
-    let (all, plain) = (line.split_whitespace().count(), line.split_whitespace().filter(is_plain).count());
-    let is_code = ["File ", "from ", "import ", ">>>", "Traceback "].iter().any(|it| line.trim_start().starts_with(it));
+    let is_plain = |token: &&str| {
+        token
+            .trim_end_matches([',', '.', ':', '?', '!'])
+            .chars()
+            .all(char::is_alphabetic)
+    };
+    let (all, plain) = (
+        line.split_whitespace().count(),
+        line.split_whitespace().filter(is_plain).count(),
+    );
+    let is_code = ["File ", "from ", "import ", ">>>", "Traceback "]
+        .iter()
+        .any(|it| line.trim_start().starts_with(it));
     plain >= 3 && plain * 2 > all && !is_code
 }
 
 pub fn is_message(line: &str) -> bool {
-    ["Error", "error", "ERROR", "Exception", "Warning", "warning", "WARNING", "panic", "fatal"]
-        .iter()
-        .any(|mark| line.split_once(mark).is_some_and(|(_, rest)| rest.contains(':')))
+    [
+        "Error",
+        "error",
+        "ERROR",
+        "Exception",
+        "Warning",
+        "warning",
+        "WARNING",
+        "panic",
+        "fatal",
+    ]
+    .iter()
+    .any(|mark| {
+        line.split_once(mark)
+            .is_some_and(|(_, rest)| rest.contains(':'))
+    })
 }
 
 /// The paths of source files, also inside links, with the line of `:12`, `#L12` or `, line 12`.
 pub fn paths(line: &str) -> impl Iterator<Item = (&str, u32)> {
     let is_path = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | '\\');
     let mut end = 0;
-    line.split_inclusive(move |c| !is_path(c)).filter_map(move |piece| {
-        let path = piece.trim_end_matches(|c| !is_path(c) || c == '.');
-        let rest = &line[end + path.len()..];
-        end += piece.len();
-        if !is_source(path) {
-            return None;
-        }
-        let rest = [":", "#L", ", line ", " line "].iter().find_map(|mark| rest.strip_prefix(mark)).unwrap_or("");
-        Some((path, rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().unwrap_or(0)))
-    })
+    line.split_inclusive(move |c| !is_path(c))
+        .filter_map(move |piece| {
+            let path = piece.trim_end_matches(|c| !is_path(c) || c == '.');
+            let rest = &line[end + path.len()..];
+            end += piece.len();
+            if !is_source(path) {
+                return None;
+            }
+            let rest = [":", "#L", ", line ", " line "]
+                .iter()
+                .find_map(|mark| rest.strip_prefix(mark))
+                .unwrap_or("");
+            Some((
+                path,
+                rest.split(|c: char| !c.is_ascii_digit())
+                    .next()?
+                    .parse()
+                    .unwrap_or(0),
+            ))
+        })
 }
 
 pub fn dotted(line: &str) -> impl Iterator<Item = &str> {

@@ -19,7 +19,9 @@ pub(super) fn strip(text: &str) -> String {
         in_comment |= !in_fence && offset < last_close && line.trim_start().starts_with("<!--");
         offset += line.len();
         if in_comment {
-            let Some((_, rest)) = line.split_once("-->") else { continue };
+            let Some((_, rest)) = line.split_once("-->") else {
+                continue;
+            };
             (line, in_comment) = (rest, false);
         }
         in_fence ^= line.trim_start().starts_with("```");
@@ -34,23 +36,45 @@ pub(super) fn strip(text: &str) -> String {
 
 fn is_boilerplate(line: &str) -> bool {
     let is_checkbox = line.strip_prefix(['-', '*']).is_some_and(|rest| {
-        [" [ ]", " [x]", " [X]"].iter().filter_map(|mark| rest.strip_prefix(mark)).any(|item| {
-            let item = item.trim_start();
-            ["I ", "I'", "This ", "My "].iter().any(|start| item.starts_with(start))
-        })
+        [" [ ]", " [x]", " [X]"]
+            .iter()
+            .filter_map(|mark| rest.strip_prefix(mark))
+            .any(|item| {
+                let item = item.trim_start();
+                ["I ", "I'", "This ", "My "]
+                    .iter()
+                    .any(|start| item.starts_with(start))
+            })
     });
-    let is_stock = |word: &str| HEADING_WORDS.split(' ').any(|own| own.eq_ignore_ascii_case(word));
-    let is_heading = line.starts_with(['#', '*', '_']) || line.ends_with(':') && !line.starts_with("Traceback");
-    let mut words = words(line.trim_matches('_')).map(|(_, word)| word).peekable();
-    is_checkbox || (is_heading || line == "Description") && words.peek().is_some() && words.all(is_stock)
+    let is_stock = |word: &str| {
+        HEADING_WORDS
+            .split(' ')
+            .any(|own| own.eq_ignore_ascii_case(word))
+    };
+    let is_heading =
+        line.starts_with(['#', '*', '_']) || line.ends_with(':') && !line.starts_with("Traceback");
+    let mut words = words(line.trim_matches('_'))
+        .map(|(_, word)| word)
+        .peekable();
+    is_checkbox
+        || (is_heading || line == "Description") && words.peek().is_some() && words.all(is_stock)
 }
 
 /// `numpy: 1.21.0`, `Python version 3.9.1` and the like.
 fn is_version(line: &str) -> bool {
-    let Some((name, version)) = line.rsplit_once([' ', '=', '\t']) else { return false };
+    let Some((name, version)) = line.rsplit_once([' ', '=', '\t']) else {
+        return false;
+    };
     let numbers = version.trim_start_matches('v').split('.');
-    let is_short = name.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count() <= 2;
+    let is_short = name
+        .split_whitespace()
+        .filter(|word| word.contains(char::is_alphabetic))
+        .count()
+        <= 2;
     is_short
         && !name.contains('(')
-        && numbers.take_while(|it| it.starts_with(|c: char| c.is_ascii_digit())).count() == 3
+        && numbers
+            .take_while(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+            .count()
+            == 3
 }

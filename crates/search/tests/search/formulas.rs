@@ -4,13 +4,19 @@ use proptest::prelude::*;
 use crate::{search_by, seeded};
 
 /// Cleaned, these are: `get file name file`; `save file`; `print color`.
-const FILES: [(&str, &str); 3] =
-    [("a.py", "def getFileName(self): return the_file"), ("b.py", "saving(files)"), ("c.py", "print(colors)")];
+const FILES: [(&str, &str); 3] = [
+    ("a.py", "def getFileName(self): return the_file"),
+    ("b.py", "saving(files)"),
+    ("c.py", "print(colors)"),
+];
 
 fn assert_scores(findings: &Findings, expected: &[(&str, f64)]) {
     assert_eq!(findings.files.len(), expected.len());
     for (found, (file, score)) in findings.files.iter().zip(expected) {
-        assert!(found.file == *file && (found.score - score).abs() < 1e-4, "{found:?} is not {file} at {score}");
+        assert!(
+            found.file == *file && (found.score - score).abs() < 1e-4,
+            "{found:?} is not {file} at {score}"
+        );
     }
 }
 
@@ -26,7 +32,10 @@ fn assert_scores(findings: &Findings, expected: &[(&str, f64)]) {
 fn tfidf_is_the_cosine_of_the_worked_example() {
     let findings = search_by(Ranker::TfIdf, "The names of a file!", &FILES);
     assert_scores(&findings, &[("a.py", 0.7483), ("b.py", 0.1199)]);
-    assert_eq!(findings.files[0].reasons[0].text, "Shares the report's words: names, file.");
+    assert_eq!(
+        findings.files[0].reasons[0].text,
+        "Shares the report's words: names, file."
+    );
     assert_eq!(crate::name(&findings.functions[0]), "getFileName");
 }
 
@@ -37,15 +46,30 @@ fn tfidf_is_the_cosine_of_the_worked_example() {
 ///     b.py  K = 1.2 × (0.25 + 0.75 × 0.6) = 0.84   0.4700 × 2.2/1.84 = 0.5620
 #[test]
 fn bm25_is_the_sum_of_the_worked_example() {
-    assert_scores(&search_by(Ranker::Bm25, "The names of a file!", &FILES), &[("a.py", 1.2665), ("b.py", 0.5620)]);
+    assert_scores(
+        &search_by(Ranker::Bm25, "The names of a file!", &FILES),
+        &[("a.py", 1.2665), ("b.py", 0.5620)],
+    );
 }
 
 #[test]
 fn weights_of_another_version_or_of_no_finite_effect_are_refused() {
-    let weights = |version, weight| format!(r#"{{"version":{version},"files":{{"frame":{weight}}},"functions":{{}}}}"#);
+    let weights = |version, weight| {
+        format!(r#"{{"version":{version},"files":{{"frame":{weight}}},"functions":{{}}}}"#)
+    };
     assert!(Weights::parse(&weights(1, "2.5")).is_ok());
-    assert!(Weights::parse(&weights(2, "2.5")).unwrap_err().to_string().contains("version 2"));
-    assert!(Weights::parse(&weights(1, "1e308")).unwrap_err().to_string().contains("frame"));
+    assert!(
+        Weights::parse(&weights(2, "2.5"))
+            .unwrap_err()
+            .to_string()
+            .contains("version 2")
+    );
+    assert!(
+        Weights::parse(&weights(1, "1e308"))
+            .unwrap_err()
+            .to_string()
+            .contains("frame")
+    );
 }
 
 const TEXT: &str = r#"(cart|tax_rate|Total|def add\(|class A|a\.py:3|b\.rs|File "a.py", line 2, in add|```|<!--|-->|import |é名前|[ .:(){}\n]|\n  ){0,40}"#;

@@ -9,8 +9,16 @@ use faultloc_search::{Corpus, Finding, Findings, Ranker, Report, Search, Weights
 
 fn search_by(ranker: Ranker, report: &str, files: &[(&str, &str)]) -> Findings {
     let paths: Vec<&str> = files.iter().map(|(path, _)| *path).collect();
-    let corpus = Corpus { paths: &paths, read: &|file| Some(files[file].1.to_owned()) };
-    Search { ranker, top: None, evidence: true }.run(&Report::parse(report).unwrap(), &corpus)
+    let corpus = Corpus {
+        paths: &paths,
+        read: &|file| Some(files[file].1.to_owned()),
+    };
+    Search {
+        ranker,
+        top: None,
+        evidence: true,
+    }
+    .run(&Report::parse(report).unwrap(), &corpus)
 }
 
 fn search(report: &str, files: &[(&str, &str)]) -> Findings {
@@ -18,10 +26,17 @@ fn search(report: &str, files: &[(&str, &str)]) -> Findings {
 }
 
 fn name(finding: &Finding) -> &str {
-    finding.function.as_ref().map_or(&finding.file, |function| &function.name)
+    finding
+        .function
+        .as_ref()
+        .map_or(&finding.file, |function| &function.name)
 }
 
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -5,7 +5,15 @@ const PLAIN: &str = "Totals are wrong\nThe cart adds tax twice.";
 
 fn parts(text: &str) -> (String, Vec<String>) {
     let report = Report::parse(text).unwrap();
-    (report.title, report.text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect())
+    (
+        report.title,
+        report
+            .text
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 #[test]
@@ -39,31 +47,54 @@ fn what_only_looks_like_boilerplate_is_kept() {
 
 #[test]
 fn a_title_that_looks_like_a_version_line_is_kept() {
-    assert_eq!(Report::parse("Cannot parse 1.2.3\n").unwrap().title, "Cannot parse 1.2.3");
+    assert_eq!(
+        Report::parse("Cannot parse 1.2.3\n").unwrap().title,
+        "Cannot parse 1.2.3"
+    );
 }
 
 #[test]
 fn a_bare_trace_has_its_error_for_a_title() {
-    let report = Report::parse("Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 'tax'");
+    let report = Report::parse(
+        "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 'tax'",
+    );
     assert_eq!(report.unwrap().title, "KeyError: 'tax'");
 }
 
 #[test]
 fn a_report_with_nothing_of_its_own_is_empty() {
-    for text in ["", " \n\n", "### Expected behavior\n<!-- Tell us. -->\n", r#"{"title":"","body":""}"#, "[]"] {
-        assert!(matches!(Report::parse(text), Err(ReportError::Empty)), "{text:?}");
+    for text in [
+        "",
+        " \n\n",
+        "### Expected behavior\n<!-- Tell us. -->\n",
+        r#"{"title":"","body":""}"#,
+        "[]",
+    ] {
+        assert!(
+            matches!(Report::parse(text), Err(ReportError::Empty)),
+            "{text:?}"
+        );
     }
 }
 
 #[test]
 fn a_list_of_issues_is_refused() {
-    assert!(matches!(Report::parse(r#"[{"title":"a"},{"title":"b"}]"#), Err(ReportError::SeveralIssues(2))));
+    assert!(matches!(
+        Report::parse(r#"[{"title":"a"},{"title":"b"}]"#),
+        Err(ReportError::SeveralIssues(2))
+    ));
 }
 
 /// Lines that no template writes.
 const OWN: &str = "((cart|Tax_rate|größe|名前|add\\(\\))[ ,.]{1,2}){1,5}";
-const STOCK: [&str; 6] =
-    ["### Steps to reproduce", "**Expected behavior**", "<!-- Say\nmore -->", "- [ ] I searched", "numpy==1.2.3", ""];
+const STOCK: [&str; 6] = [
+    "### Steps to reproduce",
+    "**Expected behavior**",
+    "<!-- Say\nmore -->",
+    "- [ ] I searched",
+    "numpy==1.2.3",
+    "",
+];
 const ANY: &str = r#"(<!--|-->|```|title:\t|\n--\n|\{"body":|"|\}|\[|\]|\x1b\[|1\.2\.3|- \[x\]|[#*_:é \r\n]|I |File "a\.py", line 2){0,30}"#;
 
 proptest! {

@@ -51,8 +51,16 @@ impl Language for Cpp {
     }
 
     fn scope(&self, source: &Source, node: Node) -> Option<String> {
-        let kinds = ["namespace_definition", "class_specifier", "struct_specifier", "union_specifier"];
-        kinds.contains(&node.kind()).then(|| without_arguments(source.field(node, "name"))).filter(|it| !it.is_empty())
+        let kinds = [
+            "namespace_definition",
+            "class_specifier",
+            "struct_specifier",
+            "union_specifier",
+        ];
+        kinds
+            .contains(&node.kind())
+            .then(|| without_arguments(source.field(node, "name")))
+            .filter(|it| !it.is_empty())
     }
 
     fn table(&self) -> Option<&'static Grammar> {
@@ -70,10 +78,20 @@ impl Language for Cpp {
 
 fn is_test_file(path: &str) -> bool {
     let mut parts = path.rsplit('/');
-    let stem = parts.next().and_then(|name| name.split('.').next()).unwrap_or_default();
+    let stem = parts
+        .next()
+        .and_then(|name| name.split('.').next())
+        .unwrap_or_default();
     stem.starts_with("test_")
-        || ["_test", "_tests", "-test", "_unittest"].iter().any(|end| stem.ends_with(end))
-        || parts.any(|folder| matches!(folder, "test" | "tests" | "unittest" | "unittests" | "testsuite"))
+        || ["_test", "_tests", "-test", "_unittest"]
+            .iter()
+            .any(|end| stem.ends_with(end))
+        || parts.any(|folder| {
+            matches!(
+                folder,
+                "test" | "tests" | "unittest" | "unittests" | "testsuite"
+            )
+        })
 }
 
 fn function<'t>(source: &'t Source, node: Node<'t>) -> Option<Signature<'t>> {
@@ -81,10 +99,14 @@ fn function<'t>(source: &'t Source, node: Node<'t>) -> Option<Signature<'t>> {
         return None;
     }
     // The innermost is the function's own: those around it describe what it returns.
-    let declarator = declarators(node).filter(|it| it.kind() == "function_declarator").last()?;
+    let declarator = declarators(node)
+        .filter(|it| it.kind() == "function_declarator")
+        .last()?;
     let name = declarators(declarator).last()?;
     let parameters = children(declarator.child_by_field_name("parameters")?).into_iter();
-    let parameters = parameters.filter_map(|it| declarators(it).last()).filter(|it| it.kind() == "identifier");
+    let parameters = parameters
+        .filter_map(|it| declarators(it).last())
+        .filter(|it| it.kind() == "identifier");
     Some(Signature {
         name: without_arguments(source.text_of(name)),
         parameters: parameters.collect(),
@@ -94,9 +116,18 @@ fn function<'t>(source: &'t Source, node: Node<'t>) -> Option<Signature<'t>> {
 
 /// The declarators below a node, down to the name that they declare.
 fn declarators(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let inner = |node: &Node<'_>| matches!(node.kind(), "reference_declarator" | "parenthesized_declarator");
+    let inner = |node: &Node<'_>| {
+        matches!(
+            node.kind(),
+            "reference_declarator" | "parenthesized_declarator"
+        )
+    };
     std::iter::successors(Some(node), move |node| {
-        if inner(node) { children(*node).pop() } else { node.child_by_field_name("declarator") }
+        if inner(node) {
+            children(*node).pop()
+        } else {
+            node.child_by_field_name("declarator")
+        }
     })
     .skip(1)
 }
@@ -109,7 +140,13 @@ fn without_arguments(name: &str) -> String {
         depth += i32::from(*c == '<') - i32::from(*c == '>');
         depth == 0 && *c != '>' && !c.is_whitespace()
     };
-    path.chars().filter(is_outside).chain(operator.chars()).collect()
+    path.chars()
+        .filter(is_outside)
+        .chain(operator.chars())
+        .collect()
 }
 
-static C_GRAMMAR: Grammar = Grammar { truth: ["0", "1"], ..braces::GRAMMAR };
+static C_GRAMMAR: Grammar = Grammar {
+    truth: ["0", "1"],
+    ..braces::GRAMMAR
+};

@@ -32,11 +32,18 @@ impl Language for Go {
         }
         let name = source.field(node, "name");
         let receiver = node.child_by_field_name("receiver");
-        let owner = receiver.and_then(|it| descendants(it, |_| true).find(|part| part.kind() == "type_identifier"));
+        let owner = receiver
+            .and_then(|it| descendants(it, |_| true).find(|part| part.kind() == "type_identifier"));
         let groups = children(node.child_by_field_name("parameters")?).into_iter();
         Some(Signature {
-            name: owner.map_or_else(|| name.to_owned(), |owner| format!("{}.{name}", source.text_of(owner))),
-            parameters: groups.flat_map(children).filter(|part| part.kind() == "identifier").collect(),
+            name: owner.map_or_else(
+                || name.to_owned(),
+                |owner| format!("{}.{name}", source.text_of(owner)),
+            ),
+            parameters: groups
+                .flat_map(children)
+                .filter(|part| part.kind() == "identifier")
+                .collect(),
             body: node.child_by_field_name("body")?,
         })
     }

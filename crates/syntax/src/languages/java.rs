@@ -26,8 +26,11 @@ impl Language for Java {
 
     fn is_test_file(&self, path: &str) -> bool {
         let stem = path.trim_end_matches(".java");
-        let in_tests = path.split('/').any(|part| matches!(part, "test" | "tests" | "androidTest" | "testFixtures"));
-        !path.contains("src/main/") && (in_tests || stem.ends_with("Test") || stem.ends_with("Tests"))
+        let in_tests = path
+            .split('/')
+            .any(|part| matches!(part, "test" | "tests" | "androidTest" | "testFixtures"));
+        !path.contains("src/main/")
+            && (in_tests || stem.ends_with("Test") || stem.ends_with("Tests"))
     }
 
     fn dialect(&self) -> Option<&'static dyn crate::sketch::Dialect> {
@@ -35,19 +38,33 @@ impl Language for Java {
     }
 
     fn scope(&self, source: &Source, node: Node) -> Option<String> {
-        let kinds = ["class_declaration", "interface_declaration", "enum_declaration", "record_declaration"];
-        kinds.contains(&node.kind()).then(|| source.field(node, "name").to_owned())
+        let kinds = [
+            "class_declaration",
+            "interface_declaration",
+            "enum_declaration",
+            "record_declaration",
+        ];
+        kinds
+            .contains(&node.kind())
+            .then(|| source.field(node, "name").to_owned())
     }
 
     fn function<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Signature<'t>> {
-        if !matches!(node.kind(), "method_declaration" | "constructor_declaration" | "compact_constructor_declaration")
-        {
+        if !matches!(
+            node.kind(),
+            "method_declaration" | "constructor_declaration" | "compact_constructor_declaration"
+        ) {
             return None;
         }
         // The name of `int... rest` is one level further down.
-        let name =
-            |it: Node<'t>| it.child_by_field_name("name").or_else(|| children(it).pop()?.child_by_field_name("name"));
-        let parameters = node.child_by_field_name("parameters").map(children).unwrap_or_default();
+        let name = |it: Node<'t>| {
+            it.child_by_field_name("name")
+                .or_else(|| children(it).pop()?.child_by_field_name("name"))
+        };
+        let parameters = node
+            .child_by_field_name("parameters")
+            .map(children)
+            .unwrap_or_default();
         Some(Signature {
             name: source.field(node, "name").to_owned(),
             parameters: parameters.into_iter().filter_map(name).collect(),
@@ -67,9 +84,16 @@ static GRAMMAR: Grammar = Grammar {
 
 /// Whether JUnit runs a method as a test: by its annotation, or in version 3 by its name.
 pub fn is_test_method(source: &Source, method: Node) -> bool {
-    let modifiers = children(method).into_iter().find(|child| child.kind() == "modifiers");
-    let mut annotations = modifiers.map(children).unwrap_or_default().into_iter().map(|it| source.field(it, "name"));
-    let is_old = source.field(method, "name").starts_with("test") && source.field(method, "parameters") == "()";
+    let modifiers = children(method)
+        .into_iter()
+        .find(|child| child.kind() == "modifiers");
+    let mut annotations = modifiers
+        .map(children)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|it| source.field(it, "name"));
+    let is_old = source.field(method, "name").starts_with("test")
+        && source.field(method, "parameters") == "()";
     method.kind() == "method_declaration"
         && source.field(method, "type") == "void"
         && modifiers.is_some_and(|modifiers| !source.text_of(modifiers).contains("static "))

@@ -19,8 +19,11 @@ pub static TYPESCRIPT: Script = Script {
     extensions: &["ts", "mts", "cts"],
     grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
 };
-pub static TSX: Script =
-    Script { name: "TSX", extensions: &["tsx"], grammar: || tree_sitter_typescript::LANGUAGE_TSX.into() };
+pub static TSX: Script = Script {
+    name: "TSX",
+    extensions: &["tsx"],
+    grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+};
 
 impl Language for Script {
     fn name(&self) -> &'static str {
@@ -41,10 +44,15 @@ impl Language for Script {
 
     fn is_test_file(&self, path: &str) -> bool {
         let mut parts = path.rsplit('/');
-        let stem = parts.next().and_then(|name| name.rsplit_once('.')).map_or("", |(stem, _)| stem);
+        let stem = parts
+            .next()
+            .and_then(|name| name.rsplit_once('.'))
+            .map_or("", |(stem, _)| stem);
         stem == "test"
             || stem.starts_with("test-")
-            || [".test", ".spec", "-test", "_test"].iter().any(|end| stem.ends_with(end))
+            || [".test", ".spec", "-test", "_test"]
+                .iter()
+                .any(|end| stem.ends_with(end))
             || parts.any(|folder| matches!(folder, "test" | "tests" | "__tests__" | "__mocks__"))
     }
 
@@ -55,24 +63,43 @@ impl Language for Script {
             }
             _ => {
                 let (target, value) = binding(source, node)?;
-                let is_nameless_class = value.kind() == "class" && value.child_by_field_name("name").is_none();
-                if value.kind() == "object" || is_nameless_class { target } else { "" }
+                let is_nameless_class =
+                    value.kind() == "class" && value.child_by_field_name("name").is_none();
+                if value.kind() == "object" || is_nameless_class {
+                    target
+                } else {
+                    ""
+                }
             }
         };
-        Some(name).filter(|name| !name.is_empty()).map(plain_name).filter(|name| !name.is_empty())
+        Some(name)
+            .filter(|name| !name.is_empty())
+            .map(plain_name)
+            .filter(|name| !name.is_empty())
     }
 
     /// A function that has no name of its own takes that of the variable or property that it is given to.
     fn function<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Signature<'t>> {
         let (name, function) = match node.kind() {
-            "function_declaration" | "generator_function_declaration" | "method_definition" | "function_expression" => {
-                (source.field(node, "name"), node)
-            }
+            "function_declaration"
+            | "generator_function_declaration"
+            | "method_definition"
+            | "function_expression" => (source.field(node, "name"), node),
             _ => binding(source, node).filter(|(_, value)| is_nameless_function(*value))?,
         };
-        let list = function.child_by_field_name("parameters").map(children).unwrap_or_default();
-        let bound = |it: Node<'t>| it.child_by_field_name("pattern").or(it.child_by_field_name("left")).unwrap_or(it);
-        let parameters = list.into_iter().map(bound).chain(function.child_by_field_name("parameter"));
+        let list = function
+            .child_by_field_name("parameters")
+            .map(children)
+            .unwrap_or_default();
+        let bound = |it: Node<'t>| {
+            it.child_by_field_name("pattern")
+                .or(it.child_by_field_name("left"))
+                .unwrap_or(it)
+        };
+        let parameters = list
+            .into_iter()
+            .map(bound)
+            .chain(function.child_by_field_name("parameter"));
         Some(Signature {
             name: Some(plain_name(name)).filter(|name| !name.is_empty())?,
             parameters: parameters.filter(|it| it.kind() == "identifier").collect(),
@@ -95,8 +122,10 @@ fn binding<'t>(source: &'t Source, node: Node<'t>) -> Option<(&'t str, Node<'t>)
 }
 
 fn is_nameless_function(node: Node) -> bool {
-    matches!(node.kind(), "arrow_function" | "function_expression" | "generator_function")
-        && node.child_by_field_name("name").is_none()
+    matches!(
+        node.kind(),
+        "arrow_function" | "function_expression" | "generator_function"
+    ) && node.child_by_field_name("name").is_none()
 }
 
 /// `Cart.add` for `Cart.prototype.add`, and `add` for `module.exports.add`.

@@ -37,7 +37,9 @@ impl Language for Python {
         name.starts_with("test_")
             || name.ends_with("_test.py")
             || matches!(name, "conftest.py" | "tests.py")
-            || folders.split('/').any(|folder| matches!(folder, "test" | "tests"))
+            || folders
+                .split('/')
+                .any(|folder| matches!(folder, "test" | "tests"))
             || folders.split('/').next() == Some("testing")
     }
 
@@ -61,13 +63,17 @@ impl Language for Python {
         let optional = parameters(source, function)
             .enumerate()
             .filter(|(_, (node, _))| node.kind().ends_with("default_parameter"));
-        optional.map(|(position, (_, name))| (position, source.text_of(name).to_owned())).collect()
+        optional
+            .map(|(position, (_, name))| (position, source.text_of(name).to_owned()))
+            .collect()
     }
 
     fn statement<'t>(&self, _source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
         let simple = |kind| Some(Statement::simple(node, kind));
         let compound = |kind| {
-            let colon = node.children(&mut node.walk()).find(|child| child.kind() == ":")?;
+            let colon = node
+                .children(&mut node.walk())
+                .find(|child| child.kind() == ":")?;
             Some(Statement::compound(node, kind, colon.end_byte()))
         };
         match node.kind() {
@@ -81,7 +87,9 @@ impl Language for Python {
             "raise_statement" | "assert_statement" => simple(ElementKind::Raise),
             "break_statement" | "continue_statement" => simple(ElementKind::Jump),
             "delete_statement" | "print_statement" => simple(ElementKind::Call),
-            "import_statement" | "import_from_statement" | "pass_statement" => simple(ElementKind::Declaration),
+            "import_statement" | "import_from_statement" | "pass_statement" => {
+                simple(ElementKind::Declaration)
+            }
             "expression_statement" => {
                 let inner = node.named_child(0)?;
                 match inner.kind() {
@@ -98,7 +106,9 @@ impl Language for Python {
     }
 
     fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
-        let statement = self.statement(source, node).filter(|statement| statement.kind != ElementKind::Head)?;
+        let statement = self
+            .statement(source, node)
+            .filter(|statement| statement.kind != ElementKind::Head)?;
         let checks = |text: &str| {
             let callee = text.split('(').next().unwrap_or_default();
             callee.contains("assert") || callee.ends_with("raises") || callee.ends_with("warns")
@@ -106,18 +116,27 @@ impl Language for Python {
         // A `with` that expects an error checks its body, so the body's last statement stands for it.
         let check = node.kind() != "with_statement" && checks(&source.text[statement.span])
             || (node.next_named_sibling().is_none())
-                && (node.parent().and_then(|block| block.parent()))
-                    .is_some_and(|outer| outer.kind() == "with_statement" && checks(source.text_of(outer)));
+                && (node.parent().and_then(|block| block.parent())).is_some_and(|outer| {
+                    outer.kind() == "with_statement" && checks(source.text_of(outer))
+                });
         Some(Step { node, check })
     }
 }
 
 /// Each parameter but the receiver, with its name.
-fn parameters<'t>(source: &Source, function: Node<'t>) -> impl Iterator<Item = (Node<'t>, Node<'t>)> {
-    let name = |parameter| crate::descendants(parameter, |_| true).find(|inner| inner.kind() == "identifier");
-    (function.child_by_field_name("parameters").into_iter().flat_map(children))
-        .filter_map(move |parameter| Some((parameter, name(parameter)?)))
-        .filter(|(_, name)| !matches!(source.text_of(*name), "self" | "cls"))
+fn parameters<'t>(
+    source: &Source,
+    function: Node<'t>,
+) -> impl Iterator<Item = (Node<'t>, Node<'t>)> {
+    let name = |parameter| {
+        crate::descendants(parameter, |_| true).find(|inner| inner.kind() == "identifier")
+    };
+    (function
+        .child_by_field_name("parameters")
+        .into_iter()
+        .flat_map(children))
+    .filter_map(move |parameter| Some((parameter, name(parameter)?)))
+    .filter(|(_, name)| !matches!(source.text_of(*name), "self" | "cls"))
 }
 
 static GRAMMAR: Grammar = Grammar {
@@ -129,7 +148,12 @@ static GRAMMAR: Grammar = Grammar {
         ("if_clause", Child::Nth(0)),
     ],
     binding_tests: &[],
-    binary: &["binary_operator", "boolean_operator", "comparison_operator", "augmented_assignment"],
+    binary: &[
+        "binary_operator",
+        "boolean_operator",
+        "comparison_operator",
+        "augmented_assignment",
+    ],
     unary: &["not_operator", "unary_operator"],
     logical: ["and", "or"],
     swaps: &[
@@ -191,13 +215,21 @@ static GRAMMAR: Grammar = Grammar {
     member: ["attribute", "object", "attribute"],
     index: "subscript",
     bounds: &["slice"],
-    assignments: &[["assignment", "left", "right"], ["augmented_assignment", "left", "right"]],
+    assignments: &[
+        ["assignment", "left", "right"],
+        ["augmented_assignment", "left", "right"],
+    ],
     returns: &["return_statement", "yield"],
     loops: &["for_statement", "while_statement"],
     variable: "identifier",
     integer: "integer",
     string_content: "string_content",
-    opaque: &["type", "case_pattern", "format_specifier", "as_pattern_target"],
+    opaque: &[
+        "type",
+        "case_pattern",
+        "format_specifier",
+        "as_pattern_target",
+    ],
     siblings: &[
         &["min", "max"],
         &["any", "all"],

@@ -38,7 +38,9 @@ impl Language for Rust {
 
     fn is_test_file(&self, path: &str) -> bool {
         let parts: Vec<&str> = path.split('/').collect();
-        let Some((name, folders)) = parts.split_last() else { return false };
+        let Some((name, folders)) = parts.split_last() else {
+            return false;
+        };
         // Below `src`, a module may well be called `build` or `examples`.
         let package = folders.iter().position(|folder| *folder == "src");
         let beside_src = |folder: &&str| matches!(*folder, "benches" | "examples");
@@ -51,10 +53,12 @@ impl Language for Rust {
     fn is_test_code(&self, source: &Source, node: Node) -> bool {
         let marks_tests = |attribute: &Node| marks_tests(source.text_of(*attribute));
         match node.kind() {
-            "source_file" => children(node).iter().filter(|it| it.kind() == "inner_attribute_item").any(marks_tests),
-            "function_item" | "mod_item" | "impl_item" | "trait_item" | "const_item" | "static_item" => {
-                position::attributes(node).iter().any(marks_tests)
-            }
+            "source_file" => children(node)
+                .iter()
+                .filter(|it| it.kind() == "inner_attribute_item")
+                .any(marks_tests),
+            "function_item" | "mod_item" | "impl_item" | "trait_item" | "const_item"
+            | "static_item" => position::attributes(node).iter().any(marks_tests),
             _ => false,
         }
     }
@@ -67,9 +71,14 @@ impl Language for Rust {
         match node.kind() {
             "mod_item" | "trait_item" => Some(source.field(node, "name").to_owned()),
             "impl_item" => {
-                let name = |field| node.child_by_field_name(field).map(|found| type_name(source, found));
+                let name = |field| {
+                    node.child_by_field_name(field)
+                        .map(|found| type_name(source, found))
+                };
                 let own = name("type")?;
-                Some(name("trait").map_or(own.clone(), |implemented| format!("<{own} as {implemented}>")))
+                Some(name("trait").map_or(own.clone(), |implemented| {
+                    format!("<{own} as {implemented}>")
+                }))
             }
             _ => None,
         }
@@ -84,7 +93,9 @@ impl Language for Rust {
         let parameters = patterns.filter_map(|parameter| parameter.child_by_field_name("pattern"));
         Some(Signature {
             name: source.field(node, "name").to_owned(),
-            parameters: parameters.flat_map(|pattern| bindings(source, pattern)).collect(),
+            parameters: parameters
+                .flat_map(|pattern| bindings(source, pattern))
+                .collect(),
             body: node.child_by_field_name("body")?,
         })
     }
@@ -108,13 +119,21 @@ pub fn bindings<'t>(source: &Source, pattern: Node<'t>) -> Vec<Node<'t>> {
 
 /// Whether an attribute makes a test, as `#[test]` and `#[tokio::test]` do, or keeps its item for test builds.
 pub fn marks_tests(attribute: &str) -> bool {
-    let text: String = attribute.chars().filter(|it| !it.is_whitespace() && !"#![]".contains(*it)).collect();
+    let text: String = attribute
+        .chars()
+        .filter(|it| !it.is_whitespace() && !"#![]".contains(*it))
+        .collect();
     let (path, arguments) = text.split_once('(').unwrap_or((&text, ""));
     match path.rsplit("::").next() {
         Some("cfg") => {
-            let all = arguments.strip_prefix("all(").filter(|all| !all.contains("any("));
+            let all = arguments
+                .strip_prefix("all(")
+                .filter(|all| !all.contains("any("));
             arguments == "test)"
-                || all.is_some_and(|all| all.split(',').any(|part| part.trim_end_matches(')') == "test"))
+                || all.is_some_and(|all| {
+                    all.split(',')
+                        .any(|part| part.trim_end_matches(')') == "test")
+                })
         }
         Some("test" | "bench" | "rstest" | "test_case" | "quickcheck" | "proptest") => true,
         Some(name) => name.ends_with("_test"),
@@ -124,7 +143,11 @@ pub fn marks_tests(attribute: &str) -> bool {
 
 /// A type as people name it: without its arguments.
 fn type_name(source: &Source, node: Node) -> String {
-    let plain = if node.kind() == "generic_type" { source.field(node, "type") } else { source.text_of(node) };
+    let plain = if node.kind() == "generic_type" {
+        source.field(node, "type")
+    } else {
+        source.text_of(node)
+    };
     plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

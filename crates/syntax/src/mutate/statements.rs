@@ -15,16 +15,32 @@ impl Mutator<'_> {
         let (statement, grammar) = (self.parts.statement, self.parts.grammar);
         let product = self.parts.product();
         if self.is_deletable(product.as_ref()) {
-            self.edit(Operator::DeleteStatement, statement.span.clone(), grammar.nothing);
+            self.edit(
+                Operator::DeleteStatement,
+                statement.span.clone(),
+                grammar.nothing,
+            );
         }
         if let Some(Product { node, role, .. }) =
             product.filter(|product| product.node.end_byte() <= statement.span.end)
         {
             let is_result = role == Role::Result;
             if is_result || statement.kind == ElementKind::Assign {
-                let operator = if is_result { Operator::ReturnValue } else { Operator::AssignConstant };
-                let others = if is_result { self.other_results() } else { Vec::new() };
-                for value in others.iter().map(String::as_str).chain(grammar.stock_values.iter().copied()) {
+                let operator = if is_result {
+                    Operator::ReturnValue
+                } else {
+                    Operator::AssignConstant
+                };
+                let others = if is_result {
+                    self.other_results()
+                } else {
+                    Vec::new()
+                };
+                for value in others
+                    .iter()
+                    .map(String::as_str)
+                    .chain(grammar.stock_values.iter().copied())
+                {
                     self.replace(operator, node, value);
                 }
             }
@@ -46,13 +62,20 @@ impl Mutator<'_> {
         let declares = crate::braces::is_declaration(statement.node);
         match statement.kind {
             _ if !whole || declares || self.function.is_none() => false,
-            ElementKind::Assign => product.and_then(|product| product.target).is_some_and(|target| {
-                target.kind() != self.parts.grammar.variable || self.variables.contains(&self.parts.text(target))
-            }),
+            ElementKind::Assign => {
+                product
+                    .and_then(|product| product.target)
+                    .is_some_and(|target| {
+                        target.kind() != self.parts.grammar.variable
+                            || self.variables.contains(&self.parts.text(target))
+                    })
+            }
             ElementKind::Return => {
                 let explicit = self.parts.text(statement.node).starts_with("return")
                     || self.parts.text(statement.node).starts_with("yield");
-                explicit && statement.node.parent() != self.function.map(|function| function.signature.body)
+                explicit
+                    && statement.node.parent()
+                        != self.function.map(|function| function.signature.body)
             }
             ElementKind::Call | ElementKind::Raise | ElementKind::Jump => true,
             _ => false,
@@ -67,41 +90,82 @@ impl Mutator<'_> {
             .filter(|name| !self.variables.contains(name))
             .collect();
         let mut results: Vec<(usize, String)> = Vec::new();
-        for other in self.neighbours().filter(|other| other.statement.node != self.parts.statement.node) {
+        for other in self
+            .neighbours()
+            .filter(|other| other.statement.node != self.parts.statement.node)
+        {
             let leaves = other.text(other.statement.node).starts_with("return")
-                || other.statement.node.parent() == self.function.map(|function| function.signature.body);
-            let Some(Product { node, role: Role::Result, .. }) = other.product().filter(|_| leaves) else { continue };
+                || other.statement.node.parent()
+                    == self.function.map(|function| function.signature.body);
+            let Some(Product {
+                node,
+                role: Role::Result,
+                ..
+            }) = other.product().filter(|_| leaves)
+            else {
+                continue;
+            };
             let text = other.text(node);
-            let unbound = text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| later.contains(&word));
+            let unbound = text
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| later.contains(&word));
             if !unbound && !text.contains('\n') && !results.iter().any(|(_, known)| known == text) {
-                results.push((node.start_byte().abs_diff(self.parts.statement.span.start), text.to_owned()));
+                results.push((
+                    node.start_byte().abs_diff(self.parts.statement.span.start),
+                    text.to_owned(),
+                ));
             }
         }
         results.sort();
-        results.into_iter().take(OTHER_RESULTS).map(|(_, text)| text).collect()
+        results
+            .into_iter()
+            .take(OTHER_RESULTS)
+            .map(|(_, text)| text)
+            .collect()
     }
 
     /// A missing guard leaves the function or the loop's turn, usually as the function does elsewhere.
     fn exit_early(&mut self) {
         let (statement, grammar) = (self.parts.statement, self.parts.grammar);
-        let Some(function) = self.function else { return };
-        let in_block = statement.node.parent().is_some_and(|parent| crate::braces::is_list(parent.kind()));
-        let acts =
-            matches!(statement.kind, ElementKind::Assign | ElementKind::Call | ElementKind::Branch | ElementKind::Loop);
+        let Some(function) = self.function else {
+            return;
+        };
+        let in_block = statement
+            .node
+            .parent()
+            .is_some_and(|parent| crate::braces::is_list(parent.kind()));
+        let acts = matches!(
+            statement.kind,
+            ElementKind::Assign | ElementKind::Call | ElementKind::Branch | ElementKind::Loop
+        );
         if !in_block || !acts {
             return;
         }
-        let mut exits: Vec<String> = self.other_results().iter().map(|result| format!("return {result}")).collect();
+        let mut exits: Vec<String> = self
+            .other_results()
+            .iter()
+            .map(|result| format!("return {result}"))
+            .collect();
         if exits.is_empty() {
             exits.push("return".to_owned());
         }
         let ancestors = std::iter::successors(statement.node.parent(), crate::Node::parent);
-        if ancestors.take_while(|node| *node != function.node).any(|node| grammar.loops.contains(&node.kind())) {
+        if ancestors
+            .take_while(|node| *node != function.node)
+            .any(|node| grammar.loops.contains(&node.kind()))
+        {
             exits.extend(["continue".to_owned(), "break".to_owned()]);
         }
         let start = statement.span.start;
-        let before = self.parts.source.text[..start].rsplit('\n').next().unwrap_or_default();
-        let ending = if grammar.terminator.is_empty() { format!("\n{before}") } else { grammar.terminator.to_owned() };
+        let before = self.parts.source.text[..start]
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default();
+        let ending = if grammar.terminator.is_empty() {
+            format!("\n{before}")
+        } else {
+            grammar.terminator.to_owned()
+        };
         if !grammar.terminator.is_empty() || before.trim().is_empty() {
             for exit in exits {
                 self.edit(Operator::EarlyExit, start..start, exit + &ending);

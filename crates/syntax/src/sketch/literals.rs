@@ -25,7 +25,9 @@ impl Stock {
         for (_, literal) in within(source, node) {
             match literal {
                 Literal::Integer(number) => self.numbers.extend(i64::try_from(number)),
-                Literal::Text(_, text) if text.len() <= 200 && !text.contains("\n\n ") => _ = self.strings.insert(text),
+                Literal::Text(_, text) if text.len() <= 200 && !text.contains("\n\n ") => {
+                    _ = self.strings.insert(text)
+                }
                 _ => {}
             }
         }
@@ -33,8 +35,12 @@ impl Stock {
 }
 
 pub fn within<'t>(source: &Source, root: Node<'t>) -> Vec<(Node<'t>, Literal)> {
-    let nodes = descendants(root, |node| !is_string(node) && node.kind() != "attribute_item");
-    nodes.filter_map(|node| Some((node, read(source, node)?))).collect()
+    let nodes = descendants(root, |node| {
+        !is_string(node) && node.kind() != "attribute_item"
+    });
+    nodes
+        .filter_map(|node| Some((node, read(source, node)?)))
+        .collect()
 }
 
 fn is_string(node: Node) -> bool {
@@ -46,12 +52,18 @@ fn read(source: &Source, node: Node) -> Option<Literal> {
     Some(match node.kind() {
         "integer" | "integer_literal" | "decimal_integer_literal" | "hex_integer_literal" => {
             let digits = text.replace('_', "");
-            let hex = digits.strip_prefix("0x").and_then(|hex| i128::from_str_radix(hex, 16).ok());
+            let hex = digits
+                .strip_prefix("0x")
+                .and_then(|hex| i128::from_str_radix(hex, 16).ok());
             Literal::Integer(hex.or(digits.split(['u', 'i', 'L', 'l']).next()?.parse().ok())?)
         }
-        "float" | "float_literal" | "decimal_floating_point_literal" => {
-            Literal::Float(text.replace('_', "").split(['f', 'd', 'F', 'D']).next()?.parse().ok()?)
-        }
+        "float" | "float_literal" | "decimal_floating_point_literal" => Literal::Float(
+            text.replace('_', "")
+                .split(['f', 'd', 'F', 'D'])
+                .next()?
+                .parse()
+                .ok()?,
+        ),
         "true" | "false" => Literal::Truth(text.eq_ignore_ascii_case("true")),
         "char_literal" | "character_literal" if text.starts_with('\'') => Literal::Letter,
         _ if is_string(node) => {
@@ -70,7 +82,11 @@ fn read(source: &Source, node: Node) -> Option<Literal> {
                 .filter(|_| !prefix.contains('f'))?
                 .replace("\r\n", "\n");
             let skips_indent = source.language.name() == "Rust";
-            let text = if prefix.contains('r') { inside } else { unescape(&inside, skips_indent)? };
+            let text = if prefix.contains('r') {
+                inside
+            } else {
+                unescape(&inside, skips_indent)?
+            };
             Literal::Text(if prefix.contains('b') { "b" } else { "" }, text)
         }
         _ => return None,
@@ -83,14 +99,24 @@ fn unescape(text: &str, skips_indent: bool) -> Option<String> {
     while let Some(letter) = letters.next() {
         let escape = if letter == '\\' { letters.next() } else { None };
         let digits: String = match (escape, letters.peek()) {
-            (Some('u'), Some('{')) => letters.by_ref().skip(1).take_while(|digit| *digit != '}').collect(),
-            (Some(kind @ ('x' | 'u' | 'U')), _) => letters.by_ref().take(2 << "xuU".find(kind)?).collect(),
+            (Some('u'), Some('{')) => letters
+                .by_ref()
+                .skip(1)
+                .take_while(|digit| *digit != '}')
+                .collect(),
+            (Some(kind @ ('x' | 'u' | 'U')), _) => {
+                letters.by_ref().take(2 << "xuU".find(kind)?).collect()
+            }
             _ => String::new(),
         };
         match escape {
             None => plain.push(letter),
-            Some('\n') => while skips_indent && letters.next_if(|next| next.is_whitespace()).is_some() {},
-            Some('x' | 'u' | 'U') => plain.push(char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?),
+            Some('\n') => {
+                while skips_indent && letters.next_if(|next| next.is_whitespace()).is_some() {}
+            }
+            Some('x' | 'u' | 'U') => {
+                plain.push(char::from_u32(u32::from_str_radix(&digits, 16).ok()?)?)
+            }
             Some(own @ ('\\' | '"' | '\'')) => plain.push(own),
             Some(name) => plain.push(['\n', '\r', '\t', '\0']["nrt0".find(name)?]),
         }
@@ -109,11 +135,20 @@ pub fn quote(text: &str) -> String {
 
 /// Bytes are held as the characters of the same numbers.
 pub fn write(prefix: &str, text: &str) -> String {
-    let narrow = |letter: char| if letter.is_ascii() { letter.to_string() } else { format!("\\x{:02x}", letter as u8) };
+    let narrow = |letter: char| {
+        if letter.is_ascii() {
+            letter.to_string()
+        } else {
+            format!("\\x{:02x}", letter as u8)
+        }
+    };
     if prefix.is_empty() {
         quote(text)
     } else {
-        format!("{prefix}{}", String::from_iter(quote(text).chars().map(narrow)))
+        format!(
+            "{prefix}{}",
+            String::from_iter(quote(text).chars().map(narrow))
+        )
     }
 }
 

@@ -52,21 +52,40 @@ impl Source {
             LevelName::Function => Level::Function,
             LevelName::File => Level::File,
         };
-        let rows = self.manifests.iter().map(|path| manifest::read(path)).collect::<Result<Vec<_>, _>>()?.concat();
+        let rows = self
+            .manifests
+            .iter()
+            .map(|path| manifest::read(path))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
         let progress = terminal::progress(common);
         let load = |row: &Row| {
-            super::go_on(&progress, format!("reading {}", terminal::plain(&row.name))).continue_value()?;
+            super::go_on(&progress, format!("reading {}", terminal::plain(&row.name)))
+                .continue_value()?;
             Some(load(row, level, features))
         };
-        let loaded: Vec<_> = rows.par_iter().map(load).collect::<Option<_>>().ok_or_else(super::interrupted)?;
+        let loaded: Vec<_> = rows
+            .par_iter()
+            .map(load)
+            .collect::<Option<_>>()
+            .ok_or_else(super::interrupted)?;
         drop(progress);
 
         let (bugs, warnings): (Vec<_>, Vec<_>) = loaded.into_iter().unzip();
-        let mut data = Data { level, bugs: bugs.into_iter().flatten().collect(), warnings: warnings.concat() };
+        let mut data = Data {
+            level,
+            bugs: bugs.into_iter().flatten().collect(),
+            warnings: warnings.concat(),
+        };
         data.warnings.extend(absent_evidence(&data.bugs, features));
-        data.warnings.iter().for_each(|warning| terminal::warn(common, &warning.text));
+        data.warnings
+            .iter()
+            .for_each(|warning| terminal::warn(common, &warning.text));
         if data.count(UNREADABLE) == rows.len() {
-            anyhow::bail!("no run could be read. For example, {}", data.warnings[0].text);
+            anyhow::bail!(
+                "no run could be read. For example, {}",
+                data.warnings[0].text
+            );
         }
         if !data.bugs.iter().any(Bug::is_findable) {
             let message = "no bug has a fault that can be ranked; write each FILE as `faultloc rank` prints it";
@@ -87,13 +106,27 @@ fn load(row: &Row, level: Level, features: &[usize]) -> (Option<Bug>, Vec<Warnin
         }
     };
     if level == Level::Function && run.program.functions.is_empty() {
-        return (None, vec![warning(NO_FUNCTIONS, "is left out: its run names no functions")]);
+        return (
+            None,
+            vec![warning(
+                NO_FUNCTIONS,
+                "is left out: its run names no functions",
+            )],
+        );
     }
-    let faults: Vec<(&str, u32)> = row.faults.iter().map(|fault| (fault.file.as_str(), fault.line)).collect();
+    let faults: Vec<(&str, u32)> = row
+        .faults
+        .iter()
+        .map(|fault| (fault.file.as_str(), fault.line))
+        .collect();
     let bug = Bug::new(&row.name, &row.project, &run, &faults, level, features);
-    let about_traces = run.warnings.iter().filter(|warning| warning.kind == "traces-unmatched");
-    let mut warnings: Vec<Warning> =
-        about_traces.map(|other| warning(&other.kind, &format!("has stray traces: {}", other.text))).collect();
+    let about_traces = run
+        .warnings
+        .iter()
+        .filter(|warning| warning.kind == "traces-unmatched");
+    let mut warnings: Vec<Warning> = about_traces
+        .map(|other| warning(&other.kind, &format!("has stray traces: {}", other.text)))
+        .collect();
     if !bug.is_findable() {
         let reason = match (bug.unexecuted.first(), bug.unknown.first()) {
             _ if faults.is_empty() => "it has no faulty line".to_owned(),
@@ -109,11 +142,29 @@ fn load(row: &Row, level: Level, features: &[usize]) -> (Option<Bug>, Vec<Warnin
 
 /// History and reports are not worth a warning: many a project has none, however it is run.
 fn absent_evidence(bugs: &[Bug], features: &[usize]) -> Option<Warning> {
-    let is_read = |kind: &Kind| features.iter().any(|&feature| KINDS[feature] == Some(*kind));
-    let kinds = Kind::ALL.into_iter().filter(|kind| is_read(kind) && !matches!(kind, Kind::History | Kind::Report));
-    let lacking = kinds.map(|kind| (kind.name(), bugs.iter().filter(|bug| bug.lacks.contains(&kind)).count()));
-    let told = Vec::from_iter(lacking.filter(|(_, runs)| *runs > 0).map(|(kind, runs)| format!("{kind} in {runs}")));
-    let text = format!("some runs lack evidence that is read, so its features are 0 there: {}", told.join(", "));
+    let is_read = |kind: &Kind| {
+        features
+            .iter()
+            .any(|&feature| KINDS[feature] == Some(*kind))
+    };
+    let kinds = Kind::ALL
+        .into_iter()
+        .filter(|kind| is_read(kind) && !matches!(kind, Kind::History | Kind::Report));
+    let lacking = kinds.map(|kind| {
+        (
+            kind.name(),
+            bugs.iter().filter(|bug| bug.lacks.contains(&kind)).count(),
+        )
+    });
+    let told = Vec::from_iter(
+        lacking
+            .filter(|(_, runs)| *runs > 0)
+            .map(|(kind, runs)| format!("{kind} in {runs}")),
+    );
+    let text = format!(
+        "some runs lack evidence that is read, so its features are 0 there: {}",
+        told.join(", ")
+    );
     (!told.is_empty()).then(|| Warning::new("evidence-absent", text))
 }
 
@@ -135,22 +186,37 @@ impl Data {
     }
 
     fn count(&self, kind: &str) -> usize {
-        self.warnings.iter().filter(|warning| warning.kind == kind).count()
+        self.warnings
+            .iter()
+            .filter(|warning| warning.kind == kind)
+            .count()
     }
 
     fn projects(&self) -> usize {
-        self.bugs.iter().map(|bug| &bug.project).collect::<std::collections::BTreeSet<_>>().len()
+        self.bugs
+            .iter()
+            .map(|bug| &bug.project)
+            .collect::<std::collections::BTreeSet<_>>()
+            .len()
     }
 
     /// How many faulty lines no failing test executed, and how many are no statement.
     fn lost_lines(&self) -> (usize, usize) {
-        self.bugs.iter().fold((0, 0), |sums, bug| (sums.0 + bug.unexecuted.len(), sums.1 + bug.unknown.len()))
+        self.bugs.iter().fold((0, 0), |sums, bug| {
+            (sums.0 + bug.unexecuted.len(), sums.1 + bug.unknown.len())
+        })
     }
 
     /// What was loaded and what was not, in a few lines.
     pub fn summary(&self) -> String {
-        let (bugs, projects) = (text::count(self.bugs.len(), "bug"), text::count(self.projects(), "project"));
-        let mut text = format!("{bugs} of {projects}, ranked by {}.\n", output::word(self.level));
+        let (bugs, projects) = (
+            text::count(self.bugs.len(), "bug"),
+            text::count(self.projects(), "project"),
+        );
+        let mut text = format!(
+            "{bugs} of {projects}, ranked by {}.\n",
+            output::word(self.level)
+        );
         let (unexecuted, unknown) = self.lost_lines();
         let notes = [
             (
@@ -160,15 +226,24 @@ impl Data {
                     (self.count(NOT_RANKED), "with no fault in the ranking"),
                 ],
             ),
-            ("Left out", vec![(self.count(NO_FUNCTIONS), "with no functions")]),
+            (
+                "Left out",
+                vec![(self.count(NO_FUNCTIONS), "with no functions")],
+            ),
             (
                 "Faulty lines not ranked",
-                vec![(unexecuted, "that no failing test executed"), (unknown, "with no statement")],
+                vec![
+                    (unexecuted, "that no failing test executed"),
+                    (unknown, "with no statement"),
+                ],
             ),
         ];
         for (heading, parts) in notes {
-            let parts: Vec<String> =
-                parts.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+            let parts: Vec<String> = parts
+                .iter()
+                .filter(|part| part.0 > 0)
+                .map(|(count, what)| format!("{count} {what}"))
+                .collect();
             if !parts.is_empty() {
                 text += &format!("{heading}: {}.\n", parts.join(", "));
             }

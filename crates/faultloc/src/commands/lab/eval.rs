@@ -30,7 +30,13 @@ pub struct Arguments {
     #[arg(long, value_name = "RANKER", allow_hyphen_values = true)]
     by: Vec<String>,
     /// Where a fault stands among equal scores. A plot follows the first rule
-    #[arg(long, value_name = "RULE", ignore_case = true, value_delimiter = ',', default_value = "worst,expected,best")]
+    #[arg(
+        long,
+        value_name = "RULE",
+        ignore_case = true,
+        value_delimiter = ',',
+        default_value = "worst,expected,best"
+    )]
     ties: Vec<Rule>,
     /// As text or CSV, give each bug's rank in place of the figures
     #[arg(long)]
@@ -69,10 +75,17 @@ impl Rule {
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     common.offer(&[Format::Csv, Format::Svg])?;
     let rankers = arguments.rankers()?;
-    let features: Vec<usize> = rankers.iter().flat_map(|(_, ranker)| ranker.features()).collect();
+    let features: Vec<usize> = rankers
+        .iter()
+        .flat_map(|(_, ranker)| ranker.features())
+        .collect();
     let data = arguments.data.load(&features, common)?;
-    let place =
-        |(name, ranker): &(String, Ranker)| (name.clone(), data.bugs.iter().map(|bug| bug.place(ranker)).collect());
+    let place = |(name, ranker): &(String, Ranker)| {
+        (
+            name.clone(),
+            data.bugs.iter().map(|bug| bug.place(ranker)).collect(),
+        )
+    };
     let ranked: Vec<Ranked> = rankers.par_iter().map(place).collect();
 
     let rules: Vec<Ties> = arguments.ties.iter().map(|rule| rule.ties()).collect();
@@ -81,7 +94,8 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let status = Status::Done("evaluated");
     match (common.format, arguments.per_bug) {
         (Format::Json, _) => {
-            let fields = json!({"scores": all_scores(), "bugs": scores::bugs_json(&data.all(), &ranked)});
+            let fields =
+                json!({"scores": all_scores(), "bugs": scores::bugs_json(&data.all(), &ranked)});
             output::emit_json(common, status, data.json(fields))?;
         }
         (Format::Svg, _) => terminal::emit(common, &svg(&data, &ranked, rules[0]))?,
@@ -89,9 +103,17 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         (Format::Csv, true) => output::emit_csv(common, &per_bug(&data, &ranked, &rules))?,
         (_, true) => terminal::emit(common, &output::table(&per_bug(&data, &ranked, &rules), 3))?,
         (_, false) => {
-            let section =
-                |ties| format!("\n{BOLD}Ties: {}{BOLD:#}\n{}", output::word(ties), scores::text(&measure(ties)));
-            terminal::emit(common, &(data.summary() + &rules.iter().map(section).collect::<String>()))?;
+            let section = |ties| {
+                format!(
+                    "\n{BOLD}Ties: {}{BOLD:#}\n{}",
+                    output::word(ties),
+                    scores::text(&measure(ties))
+                )
+            };
+            terminal::emit(
+                common,
+                &(data.summary() + &rules.iter().map(section).collect::<String>()),
+            )?;
         }
     }
     Ok(status)
@@ -99,17 +121,33 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
 
 impl Arguments {
     fn rankers(&self) -> anyhow::Result<Vec<(String, Ranker)>> {
-        let texts = self.by.iter().flat_map(|text| match text.eq_ignore_ascii_case("all") {
-            true => ENTRIES.iter().map(|entry| entry.name).collect(),
-            false => vec![text.as_str()],
-        });
+        let texts = self
+            .by
+            .iter()
+            .flat_map(|text| match text.eq_ignore_ascii_case("all") {
+                true => ENTRIES.iter().map(|entry| entry.name).collect(),
+                false => vec![text.as_str()],
+            });
         let mut rankers = Vec::new();
-        for text in texts.chain(["ochiai", "default"].into_iter().filter(|_| self.by.is_empty())) {
+        for text in texts.chain(
+            ["ochiai", "default"]
+                .into_iter()
+                .filter(|_| self.by.is_empty()),
+        ) {
             let ranker = ranking::ranker(text)?;
-            let name = if let Ranker::Formula(formula) = &ranker { formula.to_string() } else { text.to_owned() };
+            let name = if let Ranker::Formula(formula) = &ranker {
+                formula.to_string()
+            } else {
+                text.to_owned()
+            };
             rankers.push((name.clone(), ranker.clone()));
             if self.ablate && matches!(ranker, Ranker::Model(_)) {
-                let without = |kind: Kind| (format!("{name} without {}", kind.name()), ranker.clone().without(&[kind]));
+                let without = |kind: Kind| {
+                    (
+                        format!("{name} without {}", kind.name()),
+                        ranker.clone().without(&[kind]),
+                    )
+                };
                 rankers.extend(ranker.kinds().into_iter().map(without));
             }
         }
@@ -118,20 +156,39 @@ impl Arguments {
 }
 
 fn per_bug(data: &Data, ranked: &[Ranked], rules: &[Ties]) -> Vec<Vec<String>> {
-    let mut rows =
-        vec![[row(["bug", "project", "ties"]), ranked.iter().map(|(name, _)| name.clone()).collect()].concat()];
+    let mut rows = vec![
+        [
+            row(["bug", "project", "ties"]),
+            ranked.iter().map(|(name, _)| name.clone()).collect(),
+        ]
+        .concat(),
+    ];
     for &ties in rules {
         for (at, bug) in data.bugs.iter().enumerate() {
-            let ranks = ranked.iter().map(|(_, placements)| scores::rank(placements[at].rank(ties)));
-            rows.push([row([&bug.name, &bug.project, &output::word(ties)]), ranks.collect()].concat());
+            let ranks = ranked
+                .iter()
+                .map(|(_, placements)| scores::rank(placements[at].rank(ties)));
+            rows.push(
+                [
+                    row([&bug.name, &bug.project, &output::word(ties)]),
+                    ranks.collect(),
+                ]
+                .concat(),
+            );
         }
     }
     rows
 }
 
 fn svg(data: &Data, ranked: &[Ranked], ties: Ties) -> String {
-    let curves: Vec<_> =
-        ranked.iter().map(|(name, placements)| (name.as_str(), evaluate::ranks(placements, ties))).collect();
-    let title = format!("{}, ties: {}", text::count(data.bugs.len(), "bug"), output::word(ties));
+    let curves: Vec<_> = ranked
+        .iter()
+        .map(|(name, placements)| (name.as_str(), evaluate::ranks(placements, ties)))
+        .collect();
+    let title = format!(
+        "{}, ties: {}",
+        text::count(data.bugs.len(), "bug"),
+        output::word(ties)
+    );
     plot::svg(&title, &format!("{}s", output::word(data.level)), &curves)
 }

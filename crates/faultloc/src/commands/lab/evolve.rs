@@ -60,7 +60,10 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         Goal::Exam => Fitness::Exam,
         Goal::Mrr => Fitness::Mrr,
     };
-    let (population, generations) = (arguments.population as usize, arguments.generations as usize);
+    let (population, generations) = (
+        arguments.population as usize,
+        arguments.generations as usize,
+    );
     let settings = Settings {
         population,
         generations,
@@ -74,32 +77,64 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let breed = |bugs: &[&Bug], stage: &str| {
         let stage = terminal::plain(stage);
         let watch = |generation, cost| {
-            super::go_on(&progress, format!("{stage}: generation {generation} of {generations}, cost {cost:.4}"))
+            super::go_on(
+                &progress,
+                format!("{stage}: generation {generation} of {generations}, cost {cost:.4}"),
+            )
         };
         let tree = evolve::evolve(bugs, settings, watch).ok_or_else(super::interrupted)?;
         // What is judged is the text that the user gets.
         anyhow::Ok(Formula::parse(&tree.print(NAMES), NAMES)?)
     };
-    let without = |fold: &Fold| breed(&data.pick(&fold.training), &format!("without {}", fold.projects.join(", ")));
+    let without = |fold: &Fold| {
+        breed(
+            &data.pick(&fold.training),
+            &format!("without {}", fold.projects.join(", ")),
+        )
+    };
     let bred: Vec<Formula> = trial.folds.iter().map(without).collect::<Result<_, _>>()?;
-    let formula = if trial.is_chosen { bred[0].clone() } else { breed(&data.all(), "all projects")? };
+    let formula = if trial.is_chosen {
+        bred[0].clone()
+    } else {
+        breed(&data.all(), "all projects")?
+    };
     drop(progress);
 
-    trial.enter("evolved", &bred.iter().cloned().map(Ranker::Formula).collect::<Vec<_>>());
+    trial.enter(
+        "evolved",
+        &bred
+            .iter()
+            .cloned()
+            .map(Ranker::Formula)
+            .collect::<Vec<_>>(),
+    );
     for name in BASELINES {
         trial.enter_fixed(name, &Ranker::parse(name)?);
     }
     let status = Status::Done("evolved");
-    let folds = trial.folds.iter().zip(&bred).map(|(fold, formula)| (&fold.projects, formula.to_string()));
+    let folds = trial
+        .folds
+        .iter()
+        .zip(&bred)
+        .map(|(fold, formula)| (&fold.projects, formula.to_string()));
     if common.format == Format::Json {
-        let folds: Vec<_> =
-            folds.map(|(projects, formula)| json!({"held_out": projects, "formula": formula})).collect();
+        let folds: Vec<_> = folds
+            .map(|(projects, formula)| json!({"held_out": projects, "formula": formula}))
+            .collect();
         let fields = json!({"formula": formula.to_string(), "seed": common.seed, "folds": folds});
         return output::emit_json(common, status, trial.json(fields, common.seed)).map(|()| status);
     }
     let mut rows = vec![row(["held out", "formula bred on the other projects"])];
     rows.extend(folds.map(|(projects, formula)| vec![projects.join(", "), formula]));
-    let table = if bred.is_empty() { String::new() } else { output::table(&rows, 2) + "\n" };
-    let text = format!("{BOLD}{formula}{BOLD:#}\n\n{}\n{table}{}", data.summary(), trial.text(common.seed));
+    let table = if bred.is_empty() {
+        String::new()
+    } else {
+        output::table(&rows, 2) + "\n"
+    };
+    let text = format!(
+        "{BOLD}{formula}{BOLD:#}\n\n{}\n{table}{}",
+        data.summary(),
+        trial.text(common.seed)
+    );
     terminal::emit(common, &text).map(|()| status)
 }

@@ -28,18 +28,30 @@ pub struct Trial<'a> {
 
 impl HoldOut {
     pub fn trial<'a>(&self, data: &'a Data) -> anyhow::Result<Trial<'a>> {
-        let trial = |folds| Trial { data, folds, is_chosen: !self.hold_out.is_empty(), ranked: Vec::new() };
+        let trial = |folds| Trial {
+            data,
+            folds,
+            is_chosen: !self.hold_out.is_empty(),
+            ranked: Vec::new(),
+        };
         if self.hold_out.is_empty() {
             return Ok(trial(folds::by_project(&data.bugs)));
         }
-        if let Some(stray) = self.hold_out.iter().find(|&project| data.bugs.iter().all(|bug| bug.project != *project)) {
+        if let Some(stray) = self
+            .hold_out
+            .iter()
+            .find(|&project| data.bugs.iter().all(|bug| bug.project != *project))
+        {
             let example = &data.bugs[0].project;
-            let message = format!("no bug is of the project `{stray}`; name one such as `{example}`");
+            let message =
+                format!("no bug is of the project `{stray}`; name one such as `{example}`");
             return Err(Status::Usage.because(message));
         }
         let fold = Fold::holding_out(self.hold_out.clone(), &data.bugs);
         if !data.pick(&fold.training).into_iter().any(Bug::is_findable) {
-            return Err(Status::Usage.because("no bug is left to learn from; hold out fewer projects"));
+            return Err(
+                Status::Usage.because("no bug is left to learn from; hold out fewer projects")
+            );
         }
         Ok(trial(vec![fold]))
     }
@@ -49,7 +61,11 @@ impl Trial<'_> {
     /// Enters a learner, with its ranker for each fold. The others are set against the first one entered.
     pub fn enter<'r>(&mut self, name: &str, rankers: impl IntoIterator<Item = &'r Ranker>) {
         let of_fold = |(fold, ranker): (&Fold, &Ranker)| {
-            Vec::from_iter(fold.held_out.iter().map(|&at| self.data.bugs[at].place(ranker)))
+            Vec::from_iter(
+                fold.held_out
+                    .iter()
+                    .map(|&at| self.data.bugs[at].place(ranker)),
+            )
         };
         let placements = self.folds.iter().zip(rankers).flat_map(of_fold).collect();
         self.ranked.push((name.to_owned(), placements));
@@ -61,11 +77,18 @@ impl Trial<'_> {
     }
 
     fn bugs(&self) -> Vec<&Bug> {
-        self.folds.iter().flat_map(|fold| self.data.pick(&fold.held_out)).collect()
+        self.folds
+            .iter()
+            .flat_map(|fold| self.data.pick(&fold.held_out))
+            .collect()
     }
 
     fn scores(&self, seed: u64) -> Vec<Score> {
-        if self.folds.is_empty() { Vec::new() } else { scores::measure(&self.bugs(), &self.ranked, Ties::Worst, seed) }
+        if self.folds.is_empty() {
+            Vec::new()
+        } else {
+            scores::measure(&self.bugs(), &self.ranked, Ties::Worst, seed)
+        }
     }
 
     pub fn text(&self, seed: u64) -> String {
@@ -73,7 +96,10 @@ impl Trial<'_> {
             return "No accuracy is given: with bugs of one project, there is no other to judge on.\n".to_owned();
         }
         let bugs = text::count(self.bugs().len(), "held-out bug");
-        format!("On the {bugs}, with worst-case ties:\n{}", scores::text(&self.scores(seed)))
+        format!(
+            "On the {bugs}, with worst-case ties:\n{}",
+            scores::text(&self.scores(seed))
+        )
     }
 
     /// `fields`, with the figures, each held-out bug's places and what was loaded.

@@ -23,13 +23,27 @@ pub fn emit_json(common: &Common, status: Status, fields: Value) -> anyhow::Resu
         #[serde(flatten)]
         fields: Value,
     }
-    terminal::emit_json(common, &Answer { schema: SCHEMA, status: status.name(), complete: true, fields })
+    terminal::emit_json(
+        common,
+        &Answer {
+            schema: SCHEMA,
+            status: status.name(),
+            complete: true,
+            fields,
+        },
+    )
 }
 
 /// The first row is the header. The first `left` columns are aligned left, and the others right.
 pub fn table(rows: &[Vec<String>], left: usize) -> String {
-    let cell = |row: &Vec<String>, column: usize| terminal::plain(&row[column]).replace(['\n', '\t'], " ");
-    let width = |column| rows.iter().map(|row| cell(row, column).chars().count()).max().unwrap_or(0);
+    let cell =
+        |row: &Vec<String>, column: usize| terminal::plain(&row[column]).replace(['\n', '\t'], " ");
+    let width = |column| {
+        rows.iter()
+            .map(|row| cell(row, column).chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
     let mut out = String::new();
     for (number, row) in rows.iter().enumerate() {
@@ -37,16 +51,26 @@ pub fn table(rows: &[Vec<String>], left: usize) -> String {
         for (column, &width) in widths.iter().enumerate() {
             let cell = cell(row, column);
             let padding = " ".repeat(width - cell.chars().count());
-            _ = if column < left { write!(line, "{cell}{padding}  ") } else { write!(line, "{padding}{cell}  ") };
+            _ = if column < left {
+                write!(line, "{cell}{padding}  ")
+            } else {
+                write!(line, "{padding}{cell}  ")
+            };
         }
         let line = line.trim_end();
-        _ = if number == 0 { writeln!(out, "{BOLD}{line}{BOLD:#}") } else { writeln!(out, "{line}") };
+        _ = if number == 0 {
+            writeln!(out, "{BOLD}{line}{BOLD:#}")
+        } else {
+            writeln!(out, "{line}")
+        };
     }
     out
 }
 
 pub fn emit_csv(common: &Common, rows: &[Vec<String>]) -> anyhow::Result<()> {
-    terminal::write(common, |out| rows.iter().try_for_each(|row| csv::row(out, row)))
+    terminal::write(common, |out| {
+        rows.iter().try_for_each(|row| csv::row(out, row))
+    })
 }
 
 pub fn row<const N: usize>(cells: [&str; N]) -> Vec<String> {

@@ -36,16 +36,33 @@ pub fn measure(bugs: &[&Bug], rankers: &[Ranked], ties: Ties, seed: u64) -> Vec<
 }
 
 pub fn text(scores: &[Score]) -> String {
-    let header = ["ranker".to_owned()].into_iter().chain(CUTS.map(|k| format!("top {k}")));
-    let mut rows = vec![header.chain(row(["MRR", "MAP", "EXAM %", "wasted", "median"])).collect::<Vec<_>>()];
-    for Score { ranker, figures, .. } in scores {
+    let header = ["ranker".to_owned()]
+        .into_iter()
+        .chain(CUTS.map(|k| format!("top {k}")));
+    let mut rows = vec![
+        header
+            .chain(row(["MRR", "MAP", "EXAM %", "wasted", "median"]))
+            .collect::<Vec<_>>(),
+    ];
+    for Score {
+        ranker, figures, ..
+    } in scores
+    {
         let tops = figures.top.map(|top| (top.share, figures.bugs as f64, 0));
-        let others =
-            [(figures.mrr, 1.0, 3), (figures.map, 1.0, 3), (figures.exam, 100.0, 1), (figures.wasted_effort, 1.0, 1)];
+        let others = [
+            (figures.mrr, 1.0, 3),
+            (figures.map, 1.0, 3),
+            (figures.exam, 100.0, 1),
+            (figures.wasted_effort, 1.0, 1),
+        ];
         let (mut means, mut intervals) = (vec![ranker.clone()], row(["  95% interval"]));
         for (Estimate { mean, low, high }, unit, decimals) in tops.into_iter().chain(others) {
             means.push(format!("{:.decimals$}", mean * unit));
-            intervals.push(format!("{:.decimals$}-{:.decimals$}", low * unit, high * unit));
+            intervals.push(format!(
+                "{:.decimals$}-{:.decimals$}",
+                low * unit,
+                high * unit
+            ));
         }
         means.push(figures.median_rank.map_or("missed".to_owned(), rank));
         intervals.push(String::new());
@@ -57,11 +74,27 @@ pub fn text(scores: &[Score]) -> String {
         && !others.is_empty()
     {
         let against = format!("against {}", first.ranker);
-        let mut rows = vec![row([&against, "better", "same", "worse", "sign test p", "MRR gain", "95% interval"])];
-        for (ranker, contrast) in others.iter().filter_map(|score| Some((&score.ranker, score.against_first?))) {
+        let mut rows = vec![row([
+            &against,
+            "better",
+            "same",
+            "worse",
+            "sign test p",
+            "MRR gain",
+            "95% interval",
+        ])];
+        for (ranker, contrast) in others
+            .iter()
+            .filter_map(|score| Some((&score.ranker, score.against_first?)))
+        {
             let Estimate { mean, low, high } = contrast.mrr_gain;
-            let [better, same, worse] = [contrast.better, contrast.same, contrast.worse].map(|bugs| bugs.to_string());
-            let p = if contrast.p < 0.001 { "<0.001".to_owned() } else { format!("{:.3}", contrast.p) };
+            let [better, same, worse] =
+                [contrast.better, contrast.same, contrast.worse].map(|bugs| bugs.to_string());
+            let p = if contrast.p < 0.001 {
+                "<0.001".to_owned()
+            } else {
+                format!("{:.3}", contrast.p)
+            };
             rows.push(row([
                 ranker,
                 &better,
@@ -82,13 +115,20 @@ pub fn csv(scores: &[Score]) -> Vec<Vec<String>> {
     let cells = |score: &Score| {
         let (figures, contrast) = (&score.figures, score.against_first);
         let number = |value: Option<f64>| value.map_or(String::new(), |value| value.to_string());
-        let mut cells =
-            vec![("ranker".to_owned(), score.ranker.clone()), ("ties".to_owned(), output::word(score.ties))];
+        let mut cells = vec![
+            ("ranker".to_owned(), score.ranker.clone()),
+            ("ties".to_owned(), output::word(score.ties)),
+        ];
         let mut push = |name: &str, value| cells.push((name.to_owned(), number(value)));
         push("bugs", Some(figures.bugs as f64));
-        figures.top.iter().for_each(|top| push(&format!("top{}", top.k), Some(top.bugs as f64)));
+        figures
+            .top
+            .iter()
+            .for_each(|top| push(&format!("top{}", top.k), Some(top.bugs as f64)));
         push("median_rank", figures.median_rank);
-        let shares = figures.top.map(|top| (format!("top{}_share", top.k), Some(top.share)));
+        let shares = figures
+            .top
+            .map(|top| (format!("top{}_share", top.k), Some(top.share)));
         let means = [
             ("mrr", figures.mrr),
             ("map", figures.map),
@@ -96,11 +136,20 @@ pub fn csv(scores: &[Score]) -> Vec<Vec<String>> {
             ("wasted_effort", figures.wasted_effort),
         ];
         let means = means.map(|(name, estimate)| (name.to_owned(), Some(estimate)));
-        let gain = ("mrr_gain".to_owned(), contrast.map(|contrast| contrast.mrr_gain));
+        let gain = (
+            "mrr_gain".to_owned(),
+            contrast.map(|contrast| contrast.mrr_gain),
+        );
         for (name, estimate) in shares.into_iter().chain(means).chain([gain]) {
             push(&name, estimate.map(|estimate| estimate.mean));
-            push(&format!("{name}_low"), estimate.map(|estimate| estimate.low));
-            push(&format!("{name}_high"), estimate.map(|estimate| estimate.high));
+            push(
+                &format!("{name}_low"),
+                estimate.map(|estimate| estimate.low),
+            );
+            push(
+                &format!("{name}_high"),
+                estimate.map(|estimate| estimate.high),
+            );
         }
         push("better", contrast.map(|contrast| contrast.better as f64));
         push("same", contrast.map(|contrast| contrast.same as f64));
@@ -109,13 +158,19 @@ pub fn csv(scores: &[Score]) -> Vec<Vec<String>> {
         cells.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
     };
     let header = scores.first().map(|score| cells(score).0);
-    header.into_iter().chain(scores.iter().map(|score| cells(score).1)).collect()
+    header
+        .into_iter()
+        .chain(scores.iter().map(|score| cells(score).1))
+        .collect()
 }
 
 /// Each bug, with its first faulty tie under each ranker.
 pub fn bugs_json(bugs: &[&Bug], ranked: &[Ranked]) -> Value {
     let bugs = bugs.iter().enumerate().map(|(at, bug)| {
-        let places: Vec<_> = ranked.iter().map(|(_, placements)| placements[at].first()).collect();
+        let places: Vec<_> = ranked
+            .iter()
+            .map(|(_, placements)| placements[at].first())
+            .collect();
         json!({
             "name": bug.name, "project": bug.project, "size": bug.size, "places": places,
             "unexecuted": bug.unexecuted, "unknown": bug.unknown,
@@ -125,5 +180,9 @@ pub fn bugs_json(bugs: &[&Bug], ranked: &[Ranked]) -> Value {
 }
 
 pub fn rank(rank: f64) -> String {
-    if rank.is_finite() { ((rank * 100.0).round() / 100.0).to_string() } else { "missed".to_owned() }
+    if rank.is_finite() {
+        ((rank * 100.0).round() / 100.0).to_string()
+    } else {
+        "missed".to_owned()
+    }
 }

@@ -16,15 +16,28 @@ pub fn family(feature: usize) -> &'static str {
 pub fn parse(lists: &[String]) -> anyhow::Result<Vec<Formula>> {
     let mut terms: Vec<Formula> = Vec::new();
     for item in lists.iter().flat_map(|list| items(list)) {
-        let is_meant = |&feature: &usize| ["all", family(feature)].iter().any(|name| name.eq_ignore_ascii_case(item));
+        let is_meant = |&feature: &usize| {
+            ["all", family(feature)]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(item))
+        };
         let mut texts: Vec<String> = match Model::named(item) {
-            Some(model) => model.terms.iter().map(|(term, _)| term.to_string()).collect(),
-            None => (0..NAMES.len()).filter(is_meant).map(|feature| NAMES[feature].to_owned()).collect(),
+            Some(model) => model
+                .terms
+                .iter()
+                .map(|(term, _)| term.to_string())
+                .collect(),
+            None => (0..NAMES.len())
+                .filter(is_meant)
+                .map(|feature| NAMES[feature].to_owned())
+                .collect(),
         };
         texts.extend(texts.is_empty().then(|| item.to_owned()));
         for text in texts {
             let term = Formula::parse(&text, NAMES).map_err(|error| {
-                Status::Usage.because(format!("--features: {error}\n`faultloc lab formulas` lists the names"))
+                Status::Usage.because(format!(
+                    "--features: {error}\n`faultloc lab formulas` lists the names"
+                ))
             })?;
             if terms.iter().all(|known| known.tree() != term.tree()) {
                 terms.push(term);
@@ -36,7 +49,11 @@ pub fn parse(lists: &[String]) -> anyhow::Result<Vec<Formula>> {
 
 /// The features that any of the terms reads, ascending.
 pub fn features<'a>(terms: impl IntoIterator<Item = &'a Formula>) -> Vec<usize> {
-    let used: std::collections::BTreeSet<usize> = terms.into_iter().flat_map(Formula::features).copied().collect();
+    let used: std::collections::BTreeSet<usize> = terms
+        .into_iter()
+        .flat_map(Formula::features)
+        .copied()
+        .collect();
     used.into_iter().collect()
 }
 

@@ -31,10 +31,26 @@ fn entry(out: &mut String, rank: usize, finding: &Finding) -> std::fmt::Result {
         Some(function) => format!("{}:{} in {}", finding.file, function.line, function.name),
         None => finding.file.clone(),
     };
-    writeln!(out, "\n{rank}. {BOLD}{}{BOLD:#}  {DIM}{:.2}{DIM:#}", plain(&place), finding.score)?;
-    let width = finding.best_lines.last().map_or(0, |last| last.line.to_string().len());
+    writeln!(
+        out,
+        "\n{rank}. {BOLD}{}{BOLD:#}  {DIM}{:.2}{DIM:#}",
+        plain(&place),
+        finding.score
+    )?;
+    let width = finding
+        .best_lines
+        .last()
+        .map_or(0, |last| last.line.to_string().len());
     for line in &finding.best_lines {
-        writeln!(out, "     {DIM}{:width$} |{DIM:#} {}", line.line, plain(line.text.trim_start()))?;
+        writeln!(
+            out,
+            "     {DIM}{:width$} |{DIM:#} {}",
+            line.line,
+            plain(line.text.trim_start())
+        )?;
     }
-    finding.reasons.iter().try_for_each(|reason| writeln!(out, "   {}", plain(&reason.text)))
+    finding
+        .reasons
+        .iter()
+        .try_for_each(|reason| writeln!(out, "   {}", plain(&reason.text)))
 }

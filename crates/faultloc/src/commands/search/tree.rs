@@ -21,22 +21,34 @@ pub struct Tree {
 
 impl Tree {
     pub fn here(selection: &Selection) -> anyhow::Result<Self> {
-        let ((mut paths, unwalked), is_chosen) = (selection.walk(Path::new(".")), selection.is_chosen());
+        let ((mut paths, unwalked), is_chosen) =
+            (selection.walk(Path::new(".")), selection.is_chosen());
         paths.retain(|path| {
-            sources::is_source(path) && selection.wants(path) && (is_chosen || !sources::is_foreign(path))
+            sources::is_source(path)
+                && selection.wants(path)
+                && (is_chosen || !sources::is_foreign(path))
         });
         if paths.is_empty() {
             let advice = "run faultloc in the project's folder or name it with -C, and check --include and --exclude";
-            return Err(Status::Nothing("no-sources").because(format!("There is no source file to search; {advice}.")));
+            return Err(Status::Nothing("no-sources")
+                .because(format!("There is no source file to search; {advice}.")));
         }
-        Ok(Self { paths, is_chosen, unwalked, unread: Mutex::default() })
+        Ok(Self {
+            paths,
+            is_chosen,
+            unwalked,
+            unread: Mutex::default(),
+        })
     }
 
     pub fn read(&self, file: usize) -> Option<String> {
         let path = &self.paths[file];
         let warn = |error| {
             let warning = Warning::new("unreadable-file", format!("{path} is left out: {error}"));
-            self.unread.lock().expect("a panic ends the search").insert(file, warning)
+            self.unread
+                .lock()
+                .expect("a panic ends the search")
+                .insert(file, warning)
         };
         let text = read_source(Path::new(path)).map_err(warn).ok()?;
         (self.is_chosen || !sources::is_machine_made(&text)).then_some(text)
@@ -44,6 +56,10 @@ impl Tree {
 
     pub fn warnings(&self) -> Vec<Warning> {
         let unread = self.unread.lock().expect("a panic ends the search");
-        self.unwalked.iter().chain(unread.values()).cloned().collect()
+        self.unwalked
+            .iter()
+            .chain(unread.values())
+            .cloned()
+            .collect()
     }
 }

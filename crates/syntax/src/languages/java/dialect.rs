@@ -5,25 +5,45 @@ use faultloc_core::value::Value;
 
 use super::{Java, is_test_method};
 use crate::outline::Definition;
-use crate::sketch::{Dialect, Expectation, HOLE, Places, Sketch, Slot, indented, insert, most_computed, quote};
+use crate::sketch::{
+    Dialect, Expectation, HOLE, Places, Sketch, Slot, indented, insert, most_computed, quote,
+};
 use crate::{Node, Source, children, descendants};
 
 impl Dialect for Java {
     fn subject<'t>(&self, source: &'t Source, check: Node<'t>) -> (Node<'t>, Option<String>) {
-        let Some(&call) = children(check).last() else { return (check, None) };
-        let arguments = call.child_by_field_name("arguments").map(children).unwrap_or_default();
-        let texts = || arguments.iter().map(|argument| source.text_of(*argument)).filter(|text| !text.starts_with('"'));
+        let Some(&call) = children(check).last() else {
+            return (check, None);
+        };
+        let arguments = call
+            .child_by_field_name("arguments")
+            .map(children)
+            .unwrap_or_default();
+        let texts = || {
+            arguments
+                .iter()
+                .map(|argument| source.text_of(*argument))
+                .filter(|text| !text.starts_with('"'))
+        };
         let subject = match source.field(call, "name") {
             _ if call.kind() == "variable_declarator" => Some(source.field(call, "value")),
-            "assertThrows" => {
-                arguments.get(1).map(|lambda| source.field(*lambda, "body")).filter(|body| !body.starts_with('{'))
-            }
+            "assertThrows" => arguments
+                .get(1)
+                .map(|lambda| source.field(*lambda, "body"))
+                .filter(|body| !body.starts_with('{')),
             // The value that is expected comes first.
-            "assertEquals" | "assertArrayEquals" | "assertSame" | "assertNotEquals" => most_computed(texts().rev()),
+            "assertEquals" | "assertArrayEquals" | "assertSame" | "assertNotEquals" => {
+                most_computed(texts().rev())
+            }
             "assertTrue" | "assertFalse" | "assertNull" | "assertNotNull" => most_computed(texts()),
             _ => None,
         };
-        (check, subject.filter(|subject| !subject.is_empty()).map(str::to_owned))
+        (
+            check,
+            subject
+                .filter(|subject| !subject.is_empty())
+                .map(str::to_owned),
+        )
     }
 
     fn observe(&self, expression: &str) -> String {
@@ -31,7 +51,10 @@ impl Dialect for Java {
     }
 
     fn collect(&self, expression: &str) -> [String; 2] {
-        ["final StringBuilder seen = new StringBuilder();".to_owned(), format!("seen.append({});", shown(expression))]
+        [
+            "final StringBuilder seen = new StringBuilder();".to_owned(),
+            format!("seen.append({});", shown(expression)),
+        ]
     }
 
     fn evaluate(&self, expression: &str) -> String {
@@ -39,13 +62,21 @@ impl Dialect for Java {
     }
 
     /// The head is JUnit's package.
-    fn opening(&self, source: &Source, test: &Definition, _inputs: &[(String, String)]) -> Option<Sketch> {
+    fn opening(
+        &self,
+        source: &Source,
+        test: &Definition,
+        _inputs: &[(String, String)],
+    ) -> Option<Sketch> {
         let packages = ["org.junit.jupiter.api", "junit.framework", "org.junit"];
         let package = packages
             .into_iter()
             .find(|package| source.text.contains(&format!("{package}.Test")))
             .unwrap_or(packages[1]);
-        test.signature.parameters.is_empty().then(|| Sketch { head: package.to_owned(), body: String::new() })
+        test.signature.parameters.is_empty().then(|| Sketch {
+            head: package.to_owned(),
+            body: String::new(),
+        })
     }
 
     fn call(
@@ -67,12 +98,23 @@ impl Dialect for Java {
             .into_iter()
             .map(simple)
             .collect::<Option<Vec<_>>>()?;
-        let is_static =
-            source.text[function.node.start_byte()..function.signature.body.start_byte()].contains("static ");
-        let package = places.path.rsplit_once("/java/")?.1.rsplit_once('/')?.0.replace('/', ".");
+        let is_static = source.text
+            [function.node.start_byte()..function.signature.body.start_byte()]
+            .contains("static ");
+        let package = places
+            .path
+            .rsplit_once("/java/")?
+            .1
+            .rsplit_once('/')?
+            .0
+            .replace('/', ".");
         is_static.then(|| Sketch {
             head: places.head.to_owned(),
-            body: self.observe(&format!("{package}.{}({})", function.name, arguments.join(", "))),
+            body: self.observe(&format!(
+                "{package}.{}({})",
+                function.name,
+                arguments.join(", ")
+            )),
         })
     }
 
@@ -88,16 +130,27 @@ impl Dialect for Java {
     fn render(&self, name: &str, sketch: &Sketch, expectation: &Expectation) -> String {
         let (annotation, checks) = match sketch.head.as_str() {
             "junit.framework" => (String::new(), "junit.framework.Assert".to_owned()),
-            "org.junit" => ("@org.junit.Test\n".to_owned(), "org.junit.Assert".to_owned()),
-            package => (format!("@{package}.Test\n"), format!("{package}.Assertions")),
+            "org.junit" => (
+                "@org.junit.Test\n".to_owned(),
+                "org.junit.Assert".to_owned(),
+            ),
+            package => (
+                format!("@{package}.Test\n"),
+                format!("{package}.Assertions"),
+            ),
         };
-        let body = sketch.body.replace("EQUALS(", &format!("{checks}.assertEquals("));
+        let body = sketch
+            .body
+            .replace("EQUALS(", &format!("{checks}.assertEquals("));
         let body = match expectation {
             Expectation::Completes => body,
             Expectation::Gives(text) => body.replace(&quote(HOLE), &quote(text)),
             Expectation::Raises(kind) => {
                 let steps = indented(&body.replace(&quote(HOLE), "\"an exception\""), "    ");
-                let check = format!("{checks}.assertEquals({}, thrown.getClass().getName());", quote(kind));
+                let check = format!(
+                    "{checks}.assertEquals({}, thrown.getClass().getName());",
+                    quote(kind)
+                );
                 format!(
                     "try {{\n{steps}\n}} catch (Exception thrown) {{\n    {check}\n    return;\n}}\n{checks}.fail();"
                 )
@@ -116,22 +169,31 @@ impl Dialect for Java {
             let parsed = Source::parse(&Java, &text);
             let is_old = |node: &Node| {
                 let name = format!(" {}(", parsed.field(*node, "name"));
-                is_test_method(&parsed, *node) && tests.iter().all(|(_, code)| !code.contains(&name))
+                is_test_method(&parsed, *node)
+                    && tests.iter().all(|(_, code)| !code.contains(&name))
             };
             descendants(parsed.root(), |node| node.kind() != "method_declaration")
                 .filter(is_old)
                 .map(|node| node.byte_range())
                 .collect()
         };
-        old.into_iter().rev().for_each(|range| text.replace_range(text[..range.start].trim_end().len()..range.end, ""));
-        let class = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".java");
-        let name = format!("Test{}Generated", class.replace("Test", ""));
-        let renamed = text.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').map(|part| {
-            match part.strip_prefix(class) {
-                Some(rest) if !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_') => format!("{name}{rest}"),
-                _ => part.to_owned(),
-            }
+        old.into_iter().rev().for_each(|range| {
+            text.replace_range(text[..range.start].trim_end().len()..range.end, "")
         });
+        let class = path
+            .rsplit('/')
+            .next()
+            .unwrap_or(path)
+            .trim_end_matches(".java");
+        let name = format!("Test{}Generated", class.replace("Test", ""));
+        let renamed = text
+            .split_inclusive(|c: char| !c.is_alphanumeric() && c != '_')
+            .map(|part| match part.strip_prefix(class) {
+                Some(rest) if !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_') => {
+                    format!("{name}{rest}")
+                }
+                _ => part.to_owned(),
+            });
         (format!("{name}.java"), renamed.collect())
     }
 

@@ -14,16 +14,25 @@ pub const MODULE: &str = "m";
 pub fn uncover(source: &Source) -> Option<String> {
     let mut text = None;
     let holds_items = |node: Node| {
-        matches!(node.kind(), "source_file" | "mod_item" | "impl_item" | "trait_item" | "declaration_list")
-            || node.kind() == "expression_statement"
+        matches!(
+            node.kind(),
+            "source_file" | "mod_item" | "impl_item" | "trait_item" | "declaration_list"
+        ) || node.kind() == "expression_statement"
     };
     for node in descendants(source.root(), holds_items) {
         if !matches!(node.kind(), "macro_definition" | "macro_invocation") {
             continue;
         }
-        let mut masked = Mask { source, start: node.start_byte(), bytes: blank(source.text_of(node)) };
+        let mut masked = Mask {
+            source,
+            start: node.start_byte(),
+            bytes: blank(source.text_of(node)),
+        };
         let bodies = descendants(node, |inner| inner == node || inner.kind() == "macro_rule");
-        if bodies.filter(|inner| inner.kind() == "token_tree").fold(false, |any, body| masked.items(body, 0) | any) {
+        if bodies
+            .filter(|inner| inner.kind() == "token_tree")
+            .fold(false, |any, body| masked.items(body, 0) | any)
+        {
             let text = text.get_or_insert_with(|| source.text.as_bytes().to_vec());
             masked.enclose(node, text);
         }
@@ -44,19 +53,28 @@ const MAX_DEPTH: usize = 16;
 impl Mask<'_> {
     /// Shows the functions among a tree's tokens, with the blocks that name them, and says whether there were any.
     fn items(&mut self, tree: Node, depth: usize) -> bool {
-        let tokens: Vec<Node> = tree.children(&mut tree.walk()).filter(|token| !token.is_extra()).collect();
+        let tokens: Vec<Node> = tree
+            .children(&mut tree.walk())
+            .filter(|token| !token.is_extra())
+            .collect();
         let word = |at: usize| self.source.text_of(tokens[at]);
         let (mut any, mut start) = (false, 1);
         for at in 1..tokens.len() {
             let token = tokens[at];
-            let is_tree = matches!(token.kind(), "token_tree" | "token_repetition") && depth < MAX_DEPTH;
+            let is_tree =
+                matches!(token.kind(), "token_tree" | "token_repetition") && depth < MAX_DEPTH;
             let braced = is_tree && word(at).starts_with('{');
-            let keyword = (start..at).find(|&at| matches!(word(at), "fn" | "impl" | "trait" | "mod"));
+            let keyword =
+                (start..at).find(|&at| matches!(word(at), "fn" | "impl" | "trait" | "mod"));
             match keyword {
                 Some(keyword) if braced => {
-                    let for_tests =
-                        (start..keyword).find(|&at| at > 1 && word(at - 1) == "#" && super::marks_tests(word(at)));
-                    let first = if word(keyword - 1) == "const" { keyword - 1 } else { keyword };
+                    let for_tests = (start..keyword)
+                        .find(|&at| at > 1 && word(at - 1) == "#" && super::marks_tests(word(at)));
+                    let first = if word(keyword - 1) == "const" {
+                        keyword - 1
+                    } else {
+                        keyword
+                    };
                     let head = tokens[first].start_byte()..token.start_byte();
                     let shown = if word(keyword) == "fn" {
                         self.show(head.start..token.end_byte(), &tokens[first..=at], "")
@@ -74,7 +92,9 @@ impl Mask<'_> {
                     any |= shown;
                 }
                 // Another macro's arguments may be anything, as those of `quote!` are.
-                None if is_tree && !(at > 1 && word(at - 1) == "!" && word(at - 2).contains("quote")) => {
+                None if is_tree
+                    && !(at > 1 && word(at - 1) == "!" && word(at - 2).contains("quote")) =>
+                {
                     any |= self.items(token, depth + 1);
                 }
                 _ => {}
@@ -91,11 +111,15 @@ impl Mask<'_> {
     fn show(&mut self, range: Range<usize>, tokens: &[Node], rest: &str) -> bool {
         let repetitions = |token: &Node<'_>| {
             let all = descendants(*token, |inner| inner.kind() != "token_repetition");
-            all.filter(|inner| inner.kind() == "token_repetition").map(|inner| inner.byte_range()).collect::<Vec<_>>()
+            all.filter(|inner| inner.kind() == "token_repetition")
+                .map(|inner| inner.byte_range())
+                .collect::<Vec<_>>()
         };
         let repetitions: Vec<Range<usize>> = tokens.iter().flat_map(repetitions).collect();
         [b'_', b' '].into_iter().any(|stand_in| {
-            let mut bytes = self.source.text[range.clone()].replace('$', "_").into_bytes();
+            let mut bytes = self.source.text[range.clone()]
+                .replace('$', "_")
+                .into_bytes();
             for repetition in &repetitions {
                 let part = &mut bytes[repetition.start - range.start..repetition.end - range.start];
                 part.copy_from_slice(&blank(&self.source.text[repetition.clone()]));
@@ -118,8 +142,16 @@ impl Mask<'_> {
     fn enclose(mut self, node: Node, text: &mut [u8]) {
         let attributes = attributes(node);
         let opening = format!("mod {MODULE}{{");
-        let has_room = self.bytes.iter().take(opening.len()).all(|byte| *byte == b' ');
-        if has_room && attributes.iter().any(|it| super::marks_tests(self.source.text_of(*it))) {
+        let has_room = self
+            .bytes
+            .iter()
+            .take(opening.len())
+            .all(|byte| *byte == b' ');
+        if has_room
+            && attributes
+                .iter()
+                .any(|it| super::marks_tests(self.source.text_of(*it)))
+        {
             self.put(self.start, opening.as_bytes());
             self.put(node.end_byte() - 1, b"}");
         }
@@ -128,5 +160,7 @@ impl Mask<'_> {
 }
 
 fn blank(text: &str) -> Vec<u8> {
-    text.bytes().map(|byte| if byte == b'\n' { byte } else { b' ' }).collect()
+    text.bytes()
+        .map(|byte| if byte == b'\n' { byte } else { b' ' })
+        .collect()
 }

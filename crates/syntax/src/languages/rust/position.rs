@@ -32,14 +32,23 @@ pub fn phase(node: Node) -> Phase {
 }
 
 pub fn is_const(function: Node) -> bool {
-    let modifiers = children(function).into_iter().find(|child| child.kind() == "function_modifiers");
-    modifiers.is_some_and(|found| found.children(&mut found.walk()).any(|word| word.kind() == "const"))
+    let modifiers = children(function)
+        .into_iter()
+        .find(|child| child.kind() == "function_modifiers");
+    modifiers.is_some_and(|found| {
+        found
+            .children(&mut found.walk())
+            .any(|word| word.kind() == "const")
+    })
 }
 
 /// The attributes before an item or a statement, nearest first.
 pub fn attributes(node: Node<'_>) -> Vec<Node<'_>> {
-    let before = successors(node.prev_named_sibling(), Node::prev_named_sibling).filter(|it| !it.is_extra());
-    before.take_while(|it| it.kind() == "attribute_item").collect()
+    let before =
+        successors(node.prev_named_sibling(), Node::prev_named_sibling).filter(|it| !it.is_extra());
+    before
+        .take_while(|it| it.kind() == "attribute_item")
+        .collect()
 }
 
 /// Whether an expression ends with a block, and so is a statement without a semicolon.
@@ -47,7 +56,11 @@ pub fn is_compound(node: Node) -> bool {
     is_block(node)
         || matches!(
             node.kind(),
-            "if_expression" | "match_expression" | "while_expression" | "for_expression" | "loop_expression"
+            "if_expression"
+                | "match_expression"
+                | "while_expression"
+                | "for_expression"
+                | "loop_expression"
         )
 }
 
@@ -62,7 +75,9 @@ pub fn is_tail(node: Node) -> bool {
 }
 
 pub fn has_semicolon(node: Node) -> bool {
-    node.children(&mut node.walk()).last().is_some_and(|last| last.kind() == ";")
+    node.children(&mut node.walk())
+        .last()
+        .is_some_and(|last| last.kind() == ";")
 }
 
 /// What takes an expression's value, past the blocks and branches that only hand it on: the function that returns
@@ -79,7 +94,8 @@ pub fn consumer(node: Node<'_>) -> Option<Node<'_>> {
             "match_expression" if is("value") => return Some(outer),
             "while_expression" | "for_expression" | "loop_expression" if is("body") => return None,
             "function_item" => return outer.child_by_field_name("return_type").map(|_| outer),
-            "block" | "unsafe_block" | "expression_statement" | "if_expression" | "else_clause" => {}
+            "block" | "unsafe_block" | "expression_statement" | "if_expression" | "else_clause" => {
+            }
             "match_expression" | "match_block" | "match_arm" => {}
             _ => return Some(outer),
         }
@@ -90,8 +106,21 @@ pub fn consumer(node: Node<'_>) -> Option<Node<'_>> {
 
 /// Whether an expression or its statement never ends in the ordinary way.
 pub fn diverges(source: &Source, node: Node) -> bool {
-    let node = if node.kind() == "expression_statement" { children(node).pop().unwrap_or(node) } else { node };
-    let name = source.field(node, "macro").rsplit(':').next().unwrap_or_default();
-    matches!(node.kind(), "return_expression" | "break_expression" | "continue_expression")
-        || matches!(name, "panic" | "unreachable" | "todo" | "unimplemented" | "bail")
+    let node = if node.kind() == "expression_statement" {
+        children(node).pop().unwrap_or(node)
+    } else {
+        node
+    };
+    let name = source
+        .field(node, "macro")
+        .rsplit(':')
+        .next()
+        .unwrap_or_default();
+    matches!(
+        node.kind(),
+        "return_expression" | "break_expression" | "continue_expression"
+    ) || matches!(
+        name,
+        "panic" | "unreachable" | "todo" | "unimplemented" | "bail"
+    )
 }

@@ -10,16 +10,32 @@ use crate::{Node, Source, children, descendants};
 pub fn statement<'t>(source: &Source, node: Node<'t>) -> Option<Statement<'t>> {
     let kind = match node.kind() {
         "function_item" => {
-            let last = node.child_by_field_name("return_type").or(node.child_by_field_name("parameters"))?;
-            return Some(Statement::compound(node, ElementKind::Head, last.end_byte()));
+            let last = node
+                .child_by_field_name("return_type")
+                .or(node.child_by_field_name("parameters"))?;
+            return Some(Statement::compound(
+                node,
+                ElementKind::Head,
+                last.end_byte(),
+            ));
         }
         "const_item" | "static_item" => {
-            let is_value = node.child_by_field_name("value").is_some() && source.field(node, "name") != "_";
-            return is_value.then(|| Statement::compound(node, ElementKind::Assign, head_end(source, node)));
+            let is_value =
+                node.child_by_field_name("value").is_some() && source.field(node, "name") != "_";
+            return is_value
+                .then(|| Statement::compound(node, ElementKind::Assign, head_end(source, node)));
         }
         "match_arm" => return arm(source, node).filter(|_| phase(node) != Phase::Compile),
-        "let_declaration" => node.child_by_field_name("value").map(|_| ElementKind::Assign)?,
-        "expression_statement" => kind_of(source, children(node).into_iter().next().filter(|it| !is_compound(*it))?)?,
+        "let_declaration" => node
+            .child_by_field_name("value")
+            .map(|_| ElementKind::Assign)?,
+        "expression_statement" => kind_of(
+            source,
+            children(node)
+                .into_iter()
+                .next()
+                .filter(|it| !is_compound(*it))?,
+        )?,
         _ if stands_alone(node) => kind_of(source, node)?,
         _ => return None,
     };
@@ -47,7 +63,10 @@ fn stands_alone(node: Node) -> bool {
     let kind = node.kind();
     let is_expression = kind.ends_with("_expression")
         || kind.ends_with("_literal")
-        || matches!(kind, "identifier" | "scoped_identifier" | "self" | "macro_invocation" | "generic_function")
+        || matches!(
+            kind,
+            "identifier" | "scoped_identifier" | "self" | "macro_invocation" | "generic_function"
+        )
         || matches!(kind, "compound_assignment_expr" | "async_block");
     is_expression
         && node.parent().is_some_and(|parent| match parent.kind() {
@@ -74,25 +93,43 @@ fn kind_of(source: &Source, expression: Node) -> Option<ElementKind> {
 
 fn raises(name: &str) -> bool {
     let name = name.rsplit(':').next().unwrap_or(name);
-    name.contains("assert") || matches!(name, "panic" | "unreachable" | "todo" | "unimplemented" | "bail" | "ensure")
+    name.contains("assert")
+        || matches!(
+            name,
+            "panic" | "unreachable" | "todo" | "unimplemented" | "bail" | "ensure"
+        )
 }
 
 /// An arm with a block is its pattern and guard. Any other is one element with its value, and of the value's kind.
 fn arm<'t>(source: &Source, node: Node<'t>) -> Option<Statement<'t>> {
-    let (pattern, value) = (node.child_by_field_name("pattern")?, node.child_by_field_name("value")?);
+    let (pattern, value) = (
+        node.child_by_field_name("pattern")?,
+        node.child_by_field_name("value")?,
+    );
     let (kind, end) = if is_block(value) {
-        let block = if value.kind() == "block" { value } else { children(value).pop()? };
+        let block = if value.kind() == "block" {
+            value
+        } else {
+            children(value).pop()?
+        };
         let shares_line = |first: &Node| first.start_position().row == pattern.start_position().row;
-        let adds_nothing =
-            children(block).first().is_some_and(|first| source.text_of(pattern) == "_" || shares_line(first));
+        let adds_nothing = children(block)
+            .first()
+            .is_some_and(|first| source.text_of(pattern) == "_" || shares_line(first));
         if adds_nothing && pattern.child_by_field_name("condition").is_none() {
             return None;
         }
         (ElementKind::Arm, pattern.end_byte())
     } else {
-        (kind_of(source, value).unwrap_or(ElementKind::Arm), head_end(source, value))
+        (
+            kind_of(source, value).unwrap_or(ElementKind::Arm),
+            head_end(source, value),
+        )
     };
-    Some(Statement { span: pattern.start_byte()..end, ..Statement::simple(node, kind) })
+    Some(Statement {
+        span: pattern.start_byte()..end,
+        ..Statement::simple(node, kind)
+    })
 }
 
 /// Whether a node holds elements of its own. `unsafe { f() }` and `|x| { x + 1 }` inside a statement don't.
@@ -102,7 +139,8 @@ fn is_body(node: Node) -> bool {
         "block" => {
             let inline = node.start_position().row == node.end_position().row
                 && matches!(children(node)[..], [only] if !matches!(only.kind(), "expression_statement" | "let_declaration"));
-            let mut outer = super::position::ancestors(node).filter(|outer| outer.kind() != "unsafe_block");
+            let mut outer =
+                super::position::ancestors(node).filter(|outer| outer.kind() != "unsafe_block");
             !inline
                 || outer.next().is_some_and(|outer| {
                     is_compound(outer)
@@ -123,9 +161,13 @@ fn head_end(source: &Source, node: Node) -> usize {
     for inner in descendants(node, |inner| !is_body(inner)).filter(|inner| !inner.is_extra()) {
         if is_body(inner) {
             first_body = first_body.or(Some(inner.start_byte()));
-        } else if first_body.is_some() && !matches!(inner.kind(), ")" | "]" | "}" | ";" | "," | "?" | "//") {
+        } else if first_body.is_some()
+            && !matches!(inner.kind(), ")" | "]" | "}" | ";" | "," | "?" | "//")
+        {
             return node.end_byte();
         }
     }
-    first_body.map_or(node.end_byte(), |start| source.text[..start].trim_end().len().max(node.start_byte()))
+    first_body.map_or(node.end_byte(), |start| {
+        source.text[..start].trim_end().len().max(node.start_byte())
+    })
 }

@@ -7,12 +7,21 @@ use crate::Outline;
 fn elements(text: &str) -> Vec<String> {
     let source = Source::parse(&Rust, text);
     let outline = Outline::of(&source, false);
-    outline.statements.iter().map(|found| format!("{:?} {}", found.kind, &text[found.span.clone()])).collect()
+    outline
+        .statements
+        .iter()
+        .map(|found| format!("{:?} {}", found.kind, &text[found.span.clone()]))
+        .collect()
 }
 
 fn functions(text: &str) -> Vec<String> {
     let source = Source::parse(&Rust, text);
-    Outline::of(&source, false).functions.into_iter().filter(|it| !it.is_test).map(|it| it.name).collect()
+    Outline::of(&source, false)
+        .functions
+        .into_iter()
+        .filter(|it| !it.is_test)
+        .map(|it| it.name)
+        .collect()
 }
 
 #[test]
@@ -57,7 +66,15 @@ fn one_thing_is_one_element() {
 #[test]
 fn a_statement_that_goes_on_after_a_closure_keeps_its_end() {
     let found = elements("fn f() {\n a.map(|x| {\n x\n }).sum();\n b(|| {\n y\n });\n}");
-    assert_eq!(found[1..], ["Call a.map(|x| {\n x\n }).sum();", "Return x", "Call b(||", "Return y"]);
+    assert_eq!(
+        found[1..],
+        [
+            "Call a.map(|x| {\n x\n }).sum();",
+            "Return x",
+            "Call b(||",
+            "Return y"
+        ]
+    );
 }
 
 #[test]
@@ -68,7 +85,16 @@ fn functions_are_named_as_rust_names_them() {
         #[cfg(all(test, unix))] mod tests { fn helper() {} }
         #[cfg(not(test))] fn real() {}
         #[tokio::test] /* why */ #[ignore] async fn case() {}";
-    assert_eq!(functions(text), ["Stack::pop", "Stack::pop::inner", "<Stack as fmt::Display>::fmt", "a::B::c", "real"]);
+    assert_eq!(
+        functions(text),
+        [
+            "Stack::pop",
+            "Stack::pop::inner",
+            "<Stack as fmt::Display>::fmt",
+            "a::B::c",
+            "real"
+        ]
+    );
 }
 
 #[test]
@@ -80,22 +106,44 @@ fn functions_inside_macros_have_elements() {
         proptest! { #[test] fn holds(a: u8) { assert!(a > 0); } }
         #[cfg(test)] macro_rules! helpers { () => { fn first() {} fn second() {} } }";
     assert_eq!(functions(text), ["<$t as Add>::add", "one"]);
-    assert_eq!(elements(text)[1..3], ["Assign let c = <$t>::from(b);", "Return c"]);
+    assert_eq!(
+        elements(text)[1..3],
+        ["Assign let c = <$t>::from(b);", "Return c"]
+    );
 }
 
 #[test]
 fn steps_that_assert_are_checks() {
-    let source = Source::parse(&Rust, "#[test] fn t() { let a = f(); for b in a { assert_eq!(b, 1); } check_all(a) }");
-    let checks: Vec<bool> = Outline::of(&source, false).steps.iter().map(|step| step.check).collect();
+    let source = Source::parse(
+        &Rust,
+        "#[test] fn t() { let a = f(); for b in a { assert_eq!(b, 1); } check_all(a) }",
+    );
+    let checks: Vec<bool> = Outline::of(&source, false)
+        .steps
+        .iter()
+        .map(|step| step.check)
+        .collect();
     assert_eq!(checks, [false, false, true, true]);
 }
 
 #[test]
 fn test_files_are_told_by_their_place() {
-    for path in ["tests/a.rs", "a/benches/b.rs", "examples/c.rs", "a/build.rs", "src/a/tests.rs", "src/tests/a.rs"] {
+    for path in [
+        "tests/a.rs",
+        "a/benches/b.rs",
+        "examples/c.rs",
+        "a/build.rs",
+        "src/a/tests.rs",
+        "src/tests/a.rs",
+    ] {
         assert!(Rust.is_test_file(path), "{path}");
     }
-    for path in ["src/build.rs", "src/examples/a.rs", "examples/stats/src/lib.rs", "src/contests.rs"] {
+    for path in [
+        "src/build.rs",
+        "src/examples/a.rs",
+        "examples/stats/src/lib.rs",
+        "src/contests.rs",
+    ] {
         assert!(!Rust.is_test_file(path), "{path}");
     }
 }
