@@ -4,6 +4,7 @@
 //! The deep one builds a [`Plan`] once, as a [`Worker`], and then runs many small [`Trial`]s on it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use roaring::RoaringBitmap;
@@ -14,6 +15,8 @@ use crate::site::{Site, SiteId};
 use crate::value::Value;
 use crate::{Failure, FunctionId, Program, Test, Verdict, Warning};
 
+/// The id of the failure that stands for a red command in which no test fails.
+pub const COMMAND_FAILURE: &str = "the test command";
 /// The most events that are kept of one test: the last ones.
 pub const MAX_EVENTS: usize = 200_000;
 /// Under [`Watch::Samples`], how many values of one site are kept whatever they are.
@@ -31,23 +34,17 @@ pub trait Runner {
         progress: &dyn Fn(Progress),
     ) -> Result<Survey>;
 
-    /// Runs surveyed tests again, one after another, unchanged and unobserved. Gives one outcome for each.
-    fn repeat(&mut self, program: &Program, tests: &[&Test]) -> Result<Vec<Outcome>>;
+    /// Runs surveyed tests again, one after another, on the user's own code with no probe in it.
+    /// Gives one outcome for each. A test that did not run is skipped.
+    fn repeat(&mut self, program: &Program, tests: &[&Test], scope: &Scope) -> Result<Vec<Outcome>>;
 
-    /// Whether it can do more than survey.
-    fn is_deep(&self) -> bool {
-        true
-    }
+    /// The same with the probes in place, which tells a failure that they cause from a flaky one.
+    fn repeat_with_probes(&mut self, program: &Program, tests: &[&Test]) -> Result<Vec<Outcome>>;
 
-    /// How much one plan should hold. Where a plan is compiled, everything in it costs time, used or not.
-    fn capacity(&self) -> Capacity {
-        Capacity {
-            functions: 16,
-            mutants: 400,
-            builds: 4,
-            headers: &[],
-        }
-    }
+    /// Runs the user's whole command with no probe in their code. Its tests have no coverage.
+    fn run_plain(&mut self, program: &Program, scope: &Scope) -> Result<Survey>;
+
+    fn capabilities(&self) -> Capabilities;
 
     /// Builds a plan once, after a survey. The worker need only be able to run `tests`.
     fn prepare<'a>(
@@ -102,6 +99,17 @@ pub trait Worker: Sync {
     }
 }
 
+/// What a runner can do beyond verdicts and coverage.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// It can prepare a plan, for traces, flipped conditions and mutants.
+    pub trials: bool,
+    /// Its probe reports values.
+    pub values: bool,
+    pub capacity: Capacity,
+}
+
+/// How much one plan should hold. Where a plan is compiled, everything in it costs time, used or not.
 #[derive(Clone, Copy, Debug)]
 pub struct Capacity {
     pub functions: usize,
@@ -119,9 +127,9 @@ pub enum Error {
     /// The build is broken, or the command doesn't start. The text names the cause and the next step.
     #[error("{0}")]
     CannotRun(String),
-    /// A version doesn't build. With the compiler's words, and the files and lines that they point at.
+    /// A version doesn't build. With the compiler's words, and where each of its errors points.
     #[error("{0}")]
-    Rejected(String, Vec<(String, u32)>),
+    Rejected(String, Vec<Diagnostic>),
     /// This system can't confine changed code.
     #[error("{0}")]
     CannotConfine(String),
@@ -129,6 +137,23 @@ pub enum Error {
     Interrupted,
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+/// One error of a compiler.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// The main place first, and then those of its notes and of the macro calls that led there.
+    pub places: Vec<Place>,
+}
+
+/// A place in a file as the compiler read it, which may have had probes in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Place {
+    /// From the project's root.
+    pub file: String,
+    pub line: u32,
+    /// Exact, where the compiler reports offsets.
+    pub bytes: Option<Range<usize>>,
 }
 
 /// Which tests a survey runs, and for how long.
@@ -184,9 +209,23 @@ pub struct Survey {
     pub unrun: usize,
     /// Whether the user's command runs tests side by side. If it doesn't, they may share outside state.
     pub parallel: bool,
+    pub exit: Exit,
+    /// Whether our changes to the command may have silenced one of its own checks, such as a lint or
+    /// a threshold of coverage. Then a green survey does not prove a green command.
+    pub hides_checks: bool,
     /// What the command printed.
     pub output: String,
     pub warnings: Vec<Warning>,
+}
+
+/// How the user's command ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    Green,
+    Red,
+    /// We ended it, or ran only a part of it.
+    #[default]
+    Unknown,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -203,12 +242,13 @@ pub struct Plan {
 /// Where a worker's tests run. The user's tree is safe in each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Isolation {
-    /// Confined, in the user's tree, which they can only read.
+    /// Confined, with several trials at once. Where each can't have files of its own, they can only
+    /// read the project.
     #[default]
-    InPlace,
-    /// Confined, in a scratch copy: for tests that write beside their code.
-    Copy,
-    /// In a scratch copy, and free to write elsewhere and to connect.
+    SideBySide,
+    /// Confined, and free to write beside their code. Trials may have to take turns.
+    Writable,
+    /// The same, and free to write outside the project and to connect.
     Unconfined,
 }
 
@@ -272,6 +312,8 @@ pub struct Outcome {
     pub steps: u64,
     pub duration: Duration,
     pub events: Vec<Event>,
+    /// The probe stopped tracing before the test ended, so the last event is not the last that ran.
+    pub is_trace_cut: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -82,6 +82,7 @@ fn passing_among(
             .iter()
             .map(|&test| run.test(test))
             .collect::<Vec<&Test>>(),
+        &Default::default(),
     )?;
     Ok(tests
         .iter()

@@ -29,7 +29,7 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
         .into_iter()
         .filter(|kind| request.kinds.contains(kind))
         .collect();
-    if kinds.is_empty() || !runner.is_deep() {
+    if kinds.is_empty() || !runner.capabilities().trials {
         return;
     }
     // A worker borrows these for as long as it lives, while the run's evidence grows.
@@ -40,7 +40,7 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
     let mut pass = Pass {
         budget: Budget::new(run, request.budget, whole || request.shard.is_some()),
         passing: plan::nearest(run, &followed.concat()),
-        plan: plan::plan(run, &ranking, request, runner.capacity()),
+        plan: plan::plan(run, &ranking, request, runner.capabilities().capacity),
         controls: Controls::default(),
         program: &program,
         tests: &tests,
@@ -96,13 +96,13 @@ impl Pass<'_> {
         let isolations = if self.request.unconfined {
             &[Isolation::Unconfined][..]
         } else {
-            &[Isolation::InPlace, Isolation::Copy]
+            &[Isolation::SideBySide, Isolation::Writable]
         };
         for &isolation in isolations {
             (self.request.progress)("Preparing the suspects".to_owned());
-            let is_last = isolation != Isolation::InPlace;
+            let is_last = isolation != Isolation::SideBySide;
             (self.plan.isolation, self.controls) = (isolation, Controls::default());
-            let builds = runner.capacity().builds;
+            let builds = runner.capabilities().capacity.builds;
             let worker = runner.prepare(self.program, &self.plan, &needed)?;
             let (controls, budget) = (&self.controls, &self.budget);
             let trials = Trials {
@@ -120,14 +120,14 @@ impl Pass<'_> {
                 Err(Error::CannotRun(_) | Error::Rejected(..)) if !is_last => continue,
                 other => other?,
             };
-            // In place, tests can't write beside their code; a copy is the second try.
+            // Side by side, tests may be unable to write beside their code, so there is a second try.
             if budget.is_out_of_time()
                 || !sound.iter().any(Vec::is_empty)
                 || (is_last && !sound.concat().is_empty())
             {
                 self.followed = sound;
                 // Confined tests in one place share nothing that they could write to.
-                let jobs = if isolation == Isolation::InPlace || self.request.parallel {
+                let jobs = if isolation == Isolation::SideBySide || self.request.parallel {
                     self.request.jobs
                 } else {
                     1

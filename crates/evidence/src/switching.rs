@@ -13,6 +13,8 @@ use crate::trials::Trials;
 
 /// For one test: the last evaluation with each outcome of this many conditions, the nearest to the failure first.
 const MOST_FLIPS: usize = 24;
+/// Where a trial is slow to start there are fewer, but the nearest conditions are worth any start.
+const LEAST_FLIPS: usize = 3;
 
 pub fn flips(trials: Trials, test: TestIndex, events: &[Event], jobs: usize) -> Result<Vec<Flip>> {
     let mut seen = HashSet::new();
@@ -49,7 +51,7 @@ pub fn flips(trials: Trials, test: TestIndex, events: &[Event], jobs: usize) -> 
     };
     map_in_order(
         &candidates
-            .take(MOST_FLIPS / trials.worker.start_cost() as usize)
+            .take(LEAST_FLIPS.max(MOST_FLIPS / trials.worker.start_cost() as usize))
             .collect::<Vec<_>>(),
         jobs,
         flip,

@@ -1,26 +1,45 @@
-//! One module for each test runner, with the probe that it loads into the tests' process.
+//! One back end for each kind of test command, with the probe that it loads into the tests' process.
 
 pub mod cargo;
 mod ctest;
 pub mod each;
 pub mod gcov;
 mod go;
-mod invocation;
-mod junit;
+mod jvm;
+mod kind;
 mod node;
-pub mod pytest;
-mod replica;
-mod staged;
-mod tool;
+mod python;
 
-pub use invocation::{Invocation, Kind};
+pub use faultloc_harness::Invocation;
+pub use kind::{Framework, Kind};
 
-/// The runners that we know.
+/// The kinds of command that we know. The first that recognizes a command runs it.
 pub static KINDS: &[&dyn Kind] = &[
-    &pytest::Pytest,
-    &cargo::Cargo,
-    &junit::JUnit,
-    &node::Node,
-    &go::GoTest,
-    &ctest::CTest,
+    // cargo
+
+    // go
+
+    // jvm
+
+    // node
+
+    // ctest
+
+    // python
 ];
+
+/// Call this first in `main`. Build tools start this program in place of a compiler or a test, and
+/// then the call does not return.
+pub fn stand_in() {
+    // cargo
+
+    // go
+
+    // jvm
+
+    // node
+
+    // ctest
+
+    faultloc_sandbox::stand_in();
+}

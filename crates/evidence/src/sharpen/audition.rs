@@ -123,7 +123,8 @@ impl Stage<'_> {
                     lines.retain(|(_, path, lines)| {
                         errors
                             .iter()
-                            .any(|(file, line)| file == *path && lines.contains(line))
+                            .flat_map(|error| &error.places)
+                            .any(|place| place.file == **path && lines.contains(&place.line))
                     });
                     if lines.is_empty() || build == BUILDS {
                         return Err(Error::Rejected(text, errors));

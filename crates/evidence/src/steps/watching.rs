@@ -47,7 +47,7 @@ impl Steps<'_> {
                 {
                     if outcome.verdict.passes() {
                         observer.passing(test, &outcome.events);
-                    } else if !outcome.events.is_empty() {
+                    } else if !outcome.events.is_empty() && !outcome.is_trace_cut {
                         trials.note_steps(test, outcome.steps);
                         let last_check = observer.failing(test, &outcome.events);
                         if kinds.contains(&Kind::Switching)

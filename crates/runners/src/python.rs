@@ -1,0 +1,1 @@
+//! Not yet on the harness.
