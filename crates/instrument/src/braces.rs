@@ -3,7 +3,6 @@
 //! We know no types, so some of what we add will not compile, and compilers agree on no more than a file and a line.
 //! So each mutant gets lines of its own, and a table leads from the new lines back to the old.
 
-mod hooks;
 mod lines;
 mod probes;
 mod switches;
@@ -19,23 +18,8 @@ use faultloc_core::{FileId, Program};
 use faultloc_syntax::Outline;
 use rayon::prelude::*;
 
-pub use self::hooks::{go_tests, java_tests};
 use self::lines::Origin;
-use crate::{Splices, Table};
-
-/// In each template, `$` stands for a site's number or a mutant's position.
-#[derive(Clone, Default)]
-pub struct Spelling {
-    /// An expression: a statement is about to run.
-    pub hit: String,
-    /// Whether a mutant is switched on.
-    pub chosen: String,
-    /// What stands before and after a condition.
-    pub condition: [String; 2],
-    /// What goes before a file's text, or in Go after its `package` clause, and what goes after the text.
-    pub opening: String,
-    pub closing: String,
-}
+use crate::{ProbeCalls as Spelling, Splices, Table};
 
 /// Text around a range of a file.
 struct Piece {
@@ -52,7 +36,7 @@ enum Purpose {
     Deletion(usize),
     Mutant(usize),
     Condition,
-    Hit,
+    Hit(u32),
     Frame,
 }
 
@@ -61,8 +45,7 @@ pub struct Rewriting {
     files: BTreeMap<FileId, File>,
     sites: Vec<Site>,
     support: Vec<Support>,
-    /// How many probes have been withdrawn.
-    pub unprobed: usize,
+    pub unprobed: Vec<u32>,
     /// Each of them, by its place and the text of its file.
     pub withdrawn: BTreeSet<u64>,
 }
@@ -194,6 +177,11 @@ impl Rewriting {
         self.origin(file, line).map_or(line, |origin| origin.line)
     }
 
+    pub fn is_added(&self, file: FileId, line: u32) -> bool {
+        self.origin(file, line)
+            .is_some_and(|origin| origin.mutant.is_some())
+    }
+
     fn origin(&self, file: FileId, line: u32) -> Option<Origin> {
         self.files
             .get(&file)?
@@ -230,11 +218,11 @@ impl Rewriting {
             );
             let circles: [&dyn Fn(&Piece) -> bool; 7] = [
                 &|it| matches!(it.purpose, Purpose::Deletion(_)) && near(it),
-                &|it| it.purpose < Purpose::Hit && here(it),
-                &|it| it.purpose < Purpose::Hit && near(it),
-                &|it| it.purpose == Purpose::Hit && *it.lines.start() == line,
-                &|it| it.purpose == Purpose::Hit && near(it),
-                &|it| it.purpose < Purpose::Hit,
+                &|it| it.purpose < Purpose::Hit(0) && here(it),
+                &|it| it.purpose < Purpose::Hit(0) && near(it),
+                &|it| matches!(it.purpose, Purpose::Hit(_)) && *it.lines.start() == line,
+                &|it| matches!(it.purpose, Purpose::Hit(_)) && near(it),
+                &|it| it.purpose < Purpose::Hit(0),
                 &|_| true,
             ];
             let pieces = &self.files[&id].pieces;
@@ -289,11 +277,13 @@ impl Rewriting {
                         self.support[mutant] = Support::Rejected
                     }
                     Purpose::Condition => {}
-                    Purpose::Hit | Purpose::Frame => {
+                    Purpose::Hit(_) | Purpose::Frame => {
                         _ = self.withdrawn.insert(piece.key(file.digest))
                     }
                 }
-                self.unprobed += usize::from(piece.purpose == Purpose::Hit);
+                if let Purpose::Hit(element) = piece.purpose {
+                    self.unprobed.push(element);
+                }
             }
         }
     }

@@ -53,26 +53,6 @@ struct File {
 }
 
 impl Rewriting {
-    /// A probe before each statement.
-    pub fn wide(program: &Program) -> Self {
-        let file = |id: usize| {
-            let described = program.file(id as FileId);
-            let Some(source) = faultloc_syntax::parse(described).filter(|_| !described.is_test)
-            else {
-                return File::default();
-            };
-            let outline = Outline::of(&source, false);
-            File::new(
-                &outline,
-                probes::statements(&source, &outline, program.elements_of(id as FileId).start),
-            )
-        };
-        Self {
-            files: (0..program.files.len()).into_par_iter().map(file).collect(),
-            ..Self::default()
-        }
-    }
-
     /// All that a plan asks for. Of the `#[test]` functions, only those in `stepped`, by their harness's names, get
     /// steps. Every other function is then as in the wide pass, and the compiler can reuse its work.
     pub fn deep(program: &Program, plan: &Plan, stepped: &[&str]) -> Self {

@@ -21,11 +21,12 @@ pub fn statements(
         .any(|it| it.contains("js") || it.contains("ts"));
     let probe = |(element, statement): (ElementId, &faultloc_syntax::outline::Statement)| {
         let (node, hit) = (statement.node, fill(&spelling.hit, element));
-        let piece =
-            |node, before: String, after| Some(Piece::around(node, before, after, Purpose::Hit));
+        let piece = |node, before: String, after| {
+            Some(Piece::around(node, before, after, Purpose::Hit(element)))
+        };
         if let Some(signature) = source.language.function(source, node) {
             return match is_list(signature.body.kind()) {
-                true => at_start(source, signature.body, &hit),
+                true => at_start(source, signature.body, &hit, element),
                 false => piece(signature.body, format!("({hit}, "), ")"),
             };
         } else if source.text_of(node) == "(true)" {
@@ -35,7 +36,7 @@ pub fn statements(
             return piece(
                 node,
                 if source.language.name() == "Java" {
-                    format!("({} || ", hit.replace(".H(", ".F("))
+                    format!("({} || ", fill(&spelling.hit_as_false, element))
                 } else {
                     format!("({hit}, ")
                 },
@@ -85,7 +86,7 @@ pub fn is_reachable(runs: bool, node: Node) -> bool {
 }
 
 /// After the brace, and after what must come first: `"use strict"`, or a call of another constructor.
-fn at_start(source: &Source, body: Node, hit: &str) -> Option<Piece> {
+fn at_start(source: &Source, body: Node, hit: &str, element: ElementId) -> Option<Piece> {
     let must_lead = |first: &Node| {
         first.kind() == "explicit_constructor_invocation"
             || source.text_of(*first).starts_with(['"', '\''])
@@ -99,7 +100,7 @@ fn at_start(source: &Source, body: Node, hit: &str) -> Option<Piece> {
         body,
         String::new(),
         &format!("{before} {hit};"),
-        Purpose::Hit,
+        Purpose::Hit(element),
     );
     Some(Piece {
         range: end - 1..end,
@@ -140,8 +141,8 @@ pub fn conditions(
         }));
         Piece::around(
             found.node,
-            fill(&spelling.condition[0], site),
-            &spelling.condition[1],
+            fill(&spelling.before_condition, site),
+            &spelling.after_condition,
             Purpose::Condition,
         )
     };
@@ -162,8 +163,8 @@ pub fn frame(source: &Source, spelling: &Spelling) -> Piece {
     );
     let piece = Piece::around(
         source.root(),
-        lines::added(None, &spelling.opening),
-        &spelling.closing,
+        lines::added(None, &spelling.prologue),
+        &spelling.epilogue,
         Purpose::Frame,
     );
     Piece {

@@ -26,7 +26,7 @@ pub fn switch(
     let parts = Parts::of(source, outline, position).ok_or(Support::Rejected)?;
     let (statement, chosen, is_go) = (
         parts.statement,
-        fill(&spelling.chosen, mutant),
+        fill(&spelling.is_chosen, mutant),
         source.language.name() == "Go",
     );
     if statement.kind == ElementKind::Head
