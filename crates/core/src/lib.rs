@@ -18,14 +18,18 @@ pub mod shard;
 pub mod site;
 pub mod spectrum;
 pub mod test;
+mod test_id;
 pub mod text;
 pub mod trace;
 pub mod value;
+mod warning;
 
 pub use formula::Formula;
 pub use program::{
     Element, ElementId, ElementKind, FileId, Function, FunctionId, Program, SourceFile,
 };
-pub use run::{Run, Warning};
+pub use run::Run;
 pub use spectrum::Counts;
 pub use test::{Failure, Frame, Test, TestIndex, Verdict};
+pub use test_id::TestId;
+pub use warning::{Warning, WarningKind};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
 use crate::spectrum::tally;
-use crate::{Counts, Program, Test, TestIndex, Verdict};
+use crate::{Counts, Program, Test, TestIndex, Verdict, Warning};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
@@ -33,22 +33,6 @@ pub struct About {
     pub cut_short: bool,
     pub survey_seconds: f64,
     pub evidence_seconds: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Warning {
-    /// Stable and in kebab case, for programs.
-    pub kind: String,
-    pub text: String,
-}
-
-impl Warning {
-    pub fn new(kind: &str, text: impl Into<String>) -> Self {
-        Self {
-            kind: kind.to_owned(),
-            text: text.into(),
-        }
-    }
 }
 
 impl Run {

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::mutant::Mutant;
-use crate::{Run, Warning};
+use crate::{Run, Warning, WarningKind};
 
 pub const MAX_SHARDS: u32 = 10_000;
 /// The kind of the warning that a run bears while it is only a plan or a shard.
-pub const UNFINISHED: &str = "plan-unfinished";
+pub const UNFINISHED: WarningKind = WarningKind::PlanUnfinished;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Planned {
@@ -170,7 +170,7 @@ fn take_plan(name: &str, run: &mut Run) -> Result<(Planned, Shard), String> {
     run.warnings.retain(|warning| warning.kind != UNFINISHED);
     if run.about.cut_short {
         run.warnings.push(Warning::new(
-            "shard-cut-short",
+            WarningKind::ShardCutShort,
             format!("shard {shard} was cut short"),
         ));
     }

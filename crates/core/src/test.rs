@@ -5,6 +5,8 @@ use std::time::Duration;
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
+use crate::TestId;
+
 /// A position in a run's list of tests.
 pub type TestIndex = u32;
 
@@ -16,7 +18,7 @@ pub const MAX_HITS: u64 = 2_000_000_000;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Test {
     /// The id that its runner gives it.
-    pub id: String,
+    pub id: TestId,
     pub verdict: Verdict,
     pub failure: Option<Failure>,
     pub duration: Duration,

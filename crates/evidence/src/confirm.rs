@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use faultloc_core::runner::{Result, Runner};
 use faultloc_core::text::count;
-use faultloc_core::{Run, Test, TestIndex, Verdict, Warning};
+use faultloc_core::{Run, Test, TestIndex, Verdict, Warning, WarningKind};
 
 /// Past this many failures, a flaky one among them changes little.
 const MOST_REPEATED: usize = 100;
@@ -42,7 +42,7 @@ pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
             run.test(test).id
         );
         run.warnings
-            .push(Warning::new("order-dependent-test", text));
+            .push(Warning::new(WarningKind::OrderDependentTest, text));
     }
     for &test in &unsteady {
         let test = &mut run.tests[test as usize];
@@ -51,7 +51,8 @@ pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
             "{} failed, then passed when repeated without probes; it is left out",
             test.id
         );
-        run.warnings.push(Warning::new("flaky-test", text));
+        run.warnings
+            .push(Warning::new(WarningKind::FlakyTest, text));
     }
     let hung = run
         .tests
@@ -63,7 +64,8 @@ pub fn confirm(runner: &mut dyn Runner, run: &mut Run) -> Result<()> {
             "{} ran out of time, which counts as failing; --timeout gives each test longer",
             count(hung, "test")
         );
-        run.warnings.push(Warning::new("test-timed-out", text));
+        run.warnings
+            .push(Warning::new(WarningKind::TestTimedOut, text));
     }
     Ok(())
 }

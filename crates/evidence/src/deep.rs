@@ -6,7 +6,7 @@ use faultloc_core::evidence::Kind;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Error, Isolation, Plan, Result, Runner};
 use faultloc_core::text::count;
-use faultloc_core::{Program, Run, Test, TestIndex, Warning};
+use faultloc_core::{Program, Run, Test, TestIndex, Warning, WarningKind};
 
 use crate::budget::Budget;
 use crate::mutation::Audience;
@@ -55,7 +55,7 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
     if budget.is_out_of_time() && !request.every_mutant {
         let tried = count(run.evidence.mutants.len(), "mutant");
         run.warnings.push(Warning::new(
-            "budget-spent",
+            WarningKind::BudgetSpent,
             format!("the clock ended the search after {tried}; --budget gives it longer"),
         ));
     }
@@ -69,7 +69,8 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
         Ok(()) | Err(Error::Interrupted) => return,
     };
     run.about.cut_short |= request.shard.is_some();
-    run.warnings.push(Warning::new("evidence-missing", text));
+    run.warnings
+        .push(Warning::new(WarningKind::EvidenceMissing, text));
 }
 
 struct Pass<'a> {

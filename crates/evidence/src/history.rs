@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use faultloc_core::evidence::{Age, History, Kind};
 use faultloc_core::ranking::Ranking;
-use faultloc_core::{ElementId, FileId, Program, Run, Warning};
-use faultloc_exec::{Launch, Scratch, map_in_order};
+use faultloc_core::{ElementId, FileId, Program, Run, Warning, WarningKind};
+use faultloc_exec::{Cancel, Launch, Scratch, map_in_order};
 
 /// Blame and log are slow in a long history, so only the leading suspects get them.
 const BLAMED_FILES: usize = 8;
@@ -21,15 +21,17 @@ const LIMIT: Duration = Duration::from_secs(5);
 pub struct Git<'a> {
     root: &'a Path,
     scratch: Scratch,
+    cancel: Cancel,
 }
 
 impl<'a> Git<'a> {
     /// None unless the project has committed files.
-    pub fn open(root: &'a Path) -> Option<Self> {
+    pub fn open(root: &'a Path, cancel: &Cancel) -> Option<Self> {
         faultloc_exec::repository_of(root)?;
         let git = Self {
             root,
             scratch: Scratch::new().ok()?,
+            cancel: cancel.clone(),
         };
         git.ask(&["ls-tree", "--name-only", "HEAD", "."])
             .filter(|files| !files.is_empty())
@@ -73,7 +75,7 @@ impl<'a> Git<'a> {
                 .env("GIT_DIR", home.trim())
                 .env("GIT_WORK_TREE", &folder)
                 .env("GIT_INDEX_FILE", &index);
-            Launch::new(command)
+            Launch::new(command, &self.cancel)
                 .run(None)
                 .ok()
                 .filter(|finished| finished.status.success())?;
@@ -97,7 +99,7 @@ impl<'a> Git<'a> {
             .scratch
             .path()
             .join(format!("{:?}", std::thread::current().id()));
-        let finished = Launch::new(command)
+        let finished = Launch::new(command, &self.cancel)
             .log(File::create(&log).ok()?)
             .run(Some(LIMIT))
             .ok()?;
@@ -211,7 +213,8 @@ pub fn collect(
         .is_some_and(|answer| answer.trim() == "true")
     {
         let text = "this clone is shallow, so the code's age and churn are unknown; `git fetch --unshallow` brings them";
-        run.warnings.push(Warning::new("shallow-history", text));
+        run.warnings
+            .push(Warning::new(WarningKind::ShallowHistory, text));
     } else if let Some(newest) = git
         .ask(&["log", "-1", "--format=%ct"])
         .and_then(|time| time.trim().parse().ok())

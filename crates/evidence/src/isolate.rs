@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{Error, Result, Runner, Version, Visit};
 use faultloc_core::text::{brief, count};
-use faultloc_core::{Run, Test, Verdict as TestVerdict, Warning};
+use faultloc_core::{Run, Test, Verdict as TestVerdict, Warning, WarningKind};
 use faultloc_reduce::lists::{Oracle, Verdict, bisect, ddmin};
 
 use crate::changes::Changes;
@@ -94,7 +94,7 @@ pub fn regressions(
             )));
         }
         run.warnings.push(Warning::new(
-            "not-a-regression",
+            WarningKind::NotARegression,
             format!("{text}; {} left out", count(others.len(), "test")),
         ));
     }

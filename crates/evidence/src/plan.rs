@@ -31,7 +31,7 @@ pub fn followed(run: &Run, ranking: &Ranking, all: bool) -> Vec<Vec<TestIndex>> 
         tests.sort_by_key(|&test| run.test(test).covered.len());
         let mut seen = HashMap::new();
         let mut repeats = |test: &TestIndex| {
-            let name = run.test(*test).id.split('[').next();
+            let name = run.test(*test).id.without_parameters();
             *seen
                 .entry(name)
                 .and_modify(|count| *count += 1)

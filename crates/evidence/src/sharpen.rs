@@ -15,7 +15,7 @@ use faultloc_core::ranker::Ranker;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Result, Runner, Version};
 use faultloc_core::text::count;
-use faultloc_core::{FileId, Run, Test, TestIndex, Warning};
+use faultloc_core::{FileId, Run, Test, TestIndex, Warning, WarningKind};
 use faultloc_syntax::sketch::{Expectation, Sketch, Slot, Stock, variants};
 
 use self::audition::Stage;
@@ -71,7 +71,8 @@ impl Sharpener<'_> {
             };
             let text =
                 format!("{why}, so none was generated; --candidates takes tests of your own");
-            run.warnings.push(Warning::new("nothing-generated", text));
+            run.warnings
+                .push(Warning::new(WarningKind::NothingGenerated, text));
         }
         self.inform(&mut ranking, run, &tests);
         let selected = select::select(self.strategy, run, &ranking, &tests);

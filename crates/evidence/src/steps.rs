@@ -10,7 +10,7 @@ use faultloc_core::mutant::Mutant;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Plan, Result, Support, Switch};
 use faultloc_core::text::count;
-use faultloc_core::{ElementId, Run, TestIndex, Warning};
+use faultloc_core::{ElementId, Run, TestIndex, Warning, WarningKind};
 use faultloc_exec::map_in_order;
 
 use crate::mutation::Audience;
@@ -211,7 +211,9 @@ impl Steps<'_> {
             "the budget left out {left} of {}",
             count(self.plan.mutants.len(), "mutant")
         );
-        self.run.warnings.push(Warning::new("budget-spent", text));
+        self.run
+            .warnings
+            .push(Warning::new(WarningKind::BudgetSpent, text));
     }
 }
 

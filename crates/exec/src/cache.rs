@@ -18,14 +18,19 @@ pub struct Cache {
 }
 
 impl Cache {
+    /// The folder that holds all caches. It may not exist yet.
+    pub fn home() -> PathBuf {
+        match std::env::var_os("FAULTLOC_CACHE") {
+            Some(home) => PathBuf::from(home),
+            None => dirs::cache_dir()
+                .unwrap_or_else(std::env::temp_dir)
+                .join("faultloc"),
+        }
+    }
+
     /// The folder kept for `key`, or a spare one while another run holds that.
     pub fn open(kind: &str, key: &[u8]) -> io::Result<Self> {
-        let home = std::env::var_os("FAULTLOC_CACHE").map(PathBuf::from);
-        let home = home.unwrap_or_else(|| {
-            dirs::cache_dir()
-                .unwrap_or_else(std::env::temp_dir)
-                .join("faultloc")
-        });
+        let home = Self::home();
         Self::open_in(&home, kind, key).map_err(|error| {
             let advice = "Set FAULTLOC_CACHE to a writable folder";
             io::Error::new(

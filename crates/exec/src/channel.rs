@@ -5,7 +5,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::interrupted;
+use crate::Cancel;
 
 pub struct Listener(UnixListener);
 
@@ -45,10 +45,10 @@ impl Channel {
             .write_all(&[line.as_bytes(), b"\n"].concat())
     }
 
-    /// The next line. It is an error if the other end closes, `limit` passes or we are interrupted.
-    pub fn receive(&mut self, limit: Duration) -> io::Result<Vec<u8>> {
+    /// The next line. It is an error if the other end closes, `limit` passes or the work is cancelled.
+    pub fn receive(&mut self, limit: Duration, cancel: &Cancel) -> io::Result<Vec<u8>> {
         let (start, mut line) = (Instant::now(), Vec::new());
-        while interrupted().is_none() {
+        while !cancel.is_cancelled() {
             match self.0.read_until(b'\n', &mut line) {
                 Ok(_) if line.ends_with(b"\n") => return Ok(line),
                 Ok(_) => return Err(ErrorKind::UnexpectedEof.into()),

@@ -2,27 +2,30 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::capture::Capture;
-use crate::signals::{interrupted, send};
-use crate::{Confinement, watchdog};
+use crate::signals::send;
+use crate::{Cancel, watchdog};
 
 /// How long a child has between the polite signal and the final one.
 const GRACE: Duration = Duration::from_millis(300);
 /// How often a quiet child is checked on.
 const TICK: Duration = Duration::from_millis(20);
+const LARGEST_COPY: usize = 1 << 30;
 
 /// A command to start. Its input is closed and its output captured unless files are given.
-pub struct Launch<'a> {
+pub struct Launch {
     command: Command,
+    cancel: Cancel,
     input: Option<File>,
     log: Option<File>,
-    confinement: Option<&'a Confinement>,
+    stdout_copy: Option<File>,
+    stderr_copy: Option<File>,
     memory: Option<u64>,
 }
 
@@ -47,6 +50,8 @@ pub struct Finished {
 /// A running child. Dropping it kills its process group.
 pub struct Child {
     process: std::process::Child,
+    exit_notice: Option<File>,
+    cancel: Cancel,
     streams: [Stream; 2],
     started: Instant,
     status: Option<Status>,
@@ -55,15 +60,57 @@ pub struct Child {
 struct Stream {
     pipe: Option<File>,
     capture: Capture,
+    copy: Option<StreamCopy>,
 }
 
-impl<'a> Launch<'a> {
-    pub fn new(command: Command) -> Self {
+/// A file that receives a stream as it is read, up to [`LARGEST_COPY`].
+struct StreamCopy {
+    file: File,
+    room: usize,
+}
+
+impl Stream {
+    fn new(pipe: Option<OwnedFd>, copy: Option<File>) -> Self {
+        Self {
+            pipe: pipe.map(File::from),
+            capture: Capture::default(),
+            copy: copy.map(|file| StreamCopy {
+                file,
+                room: LARGEST_COPY,
+            }),
+        }
+    }
+
+    /// Reads once from the pipe, which must be ready.
+    fn read(&mut self) -> io::Result<()> {
+        let Some(pipe) = &mut self.pipe else {
+            return Ok(());
+        };
+        let mut buffer = [0; 32 * 1024];
+        let count = pipe.read(&mut buffer)?;
+        if count == 0 {
+            self.pipe = None;
+        }
+        self.capture.push(&buffer[..count]);
+        if let Some(copy) = &mut self.copy {
+            let copied = count.min(copy.room);
+            copy.file.write_all(&buffer[..copied])?;
+            copy.room -= copied;
+        }
+        Ok(())
+    }
+}
+
+impl Launch {
+    /// Cancelling the token ends the child.
+    pub fn new(command: Command, cancel: &Cancel) -> Self {
         Self {
             command,
+            cancel: cancel.clone(),
             input: None,
             log: None,
-            confinement: None,
+            stdout_copy: None,
+            stderr_copy: None,
             memory: None,
         }
     }
@@ -79,8 +126,10 @@ impl<'a> Launch<'a> {
         self
     }
 
-    pub fn confined(mut self, confinement: Option<&'a Confinement>) -> Self {
-        self.confinement = confinement;
+    /// Also copies both streams to files, up to 1 GiB each. The copies are whole once it has ended.
+    pub fn tee(mut self, stdout: File, stderr: File) -> Self {
+        self.stdout_copy = Some(stdout);
+        self.stderr_copy = Some(stderr);
         self
     }
 
@@ -91,37 +140,31 @@ impl<'a> Launch<'a> {
     }
 
     pub fn spawn(self) -> io::Result<Child> {
-        let Self {
-            command,
-            input,
-            log,
-            confinement,
-            memory,
-        } = self;
-        let start = |mut command: Command| {
-            command.stdin(input.map_or_else(Stdio::null, Stdio::from));
-            command
-                .stdout(log.map_or_else(Stdio::piped, Stdio::from))
-                .stderr(Stdio::piped());
-            command.process_group(0).spawn()
-        };
-        let command = watchdog::mark(command)?;
-        let mut process = match confinement {
-            Some(confinement) => confinement.start(command, start)?,
-            None => start(command)?,
-        };
+        let mut command = self.command;
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        tracing::debug!(
+            "starting {:?} in {}",
+            Vec::from_iter(words),
+            command.get_current_dir().unwrap_or(".".as_ref()).display()
+        );
+        watchdog::mark(&mut command)?;
+        self.cancel.mark(&mut command);
+        let mut process = command
+            .stdin(self.input.map_or_else(Stdio::null, Stdio::from))
+            .stdout(self.log.map_or_else(Stdio::piped, Stdio::from))
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
         watchdog::watch_group(process.id(), true);
-        bound(process.id(), memory);
-        let stream = |pipe: Option<OwnedFd>| Stream {
-            pipe: pipe.map(File::from),
-            capture: Capture::default(),
-        };
+        bound(process.id(), self.memory);
         let streams = [
-            stream(process.stdout.take().map(Into::into)),
-            stream(process.stderr.take().map(Into::into)),
+            Stream::new(process.stdout.take().map(Into::into), self.stdout_copy),
+            Stream::new(process.stderr.take().map(Into::into), self.stderr_copy),
         ];
         Ok(Child {
+            exit_notice: exit_notice(&process),
             process,
+            cancel: self.cancel,
             streams,
             started: Instant::now(),
             status: None,
@@ -144,7 +187,7 @@ impl Child {
         if self.status.is_none() {
             if self.ends_within(time, true)? {
                 self.reap(None)?;
-            } else if interrupted().is_some() {
+            } else if self.cancel.is_cancelled() {
                 self.stop(Status::Interrupted)?;
             }
         }
@@ -207,10 +250,11 @@ impl Child {
                 return Ok(true);
             }
             let left = time.saturating_sub(start.elapsed());
-            if left.is_zero() || (interruptible && interrupted().is_some()) {
+            if left.is_zero() || (interruptible && self.cancel.is_cancelled()) {
                 return Ok(false);
             }
-            if self.streams.iter().any(|stream| stream.pipe.is_some()) {
+            let has_open_pipe = self.streams.iter().any(|stream| stream.pipe.is_some());
+            if has_open_pipe || self.exit_notice.is_some() {
                 self.pump(left.min(TICK))?;
             } else {
                 // Closed pipes nearly always mean that it is exiting.
@@ -241,42 +285,42 @@ impl Child {
         }
     }
 
-    /// Reads once from each pipe that becomes ready within `time`, and says whether any did.
+    /// Waits at most `time` for output or for the child's end. Then reads once from each pipe that is
+    /// ready, and says whether any was.
     fn pump(&mut self, time: Duration) -> io::Result<bool> {
-        let mut watched = self.streams.each_ref().map(|stream| libc::pollfd {
-            fd: stream.pipe.as_ref().map_or(-1, AsRawFd::as_raw_fd),
+        let [stdout, stderr] = &self.streams;
+        let files = [&stdout.pipe, &stderr.pipe, &self.exit_notice];
+        let mut watched = files.map(|file| libc::pollfd {
+            fd: file.as_ref().map_or(-1, AsRawFd::as_raw_fd),
             events: libc::POLLIN,
             revents: 0,
         });
+        let milliseconds = time.as_micros().div_ceil(1000) as i32;
         // SAFETY: the pointer and the length describe `watched`.
-        if unsafe {
-            libc::poll(
-                watched.as_mut_ptr(),
-                2,
-                time.as_micros().div_ceil(1000) as i32,
-            )
-        } <= 0
-        {
-            return Ok(false);
-        }
-        let mut buffer = [0; 32 * 1024];
-        for (stream, _) in self
-            .streams
-            .iter_mut()
-            .zip(watched)
-            .filter(|(_, state)| state.revents != 0)
-        {
-            match stream
-                .pipe
-                .as_mut()
-                .map_or(Ok(0), |pipe| pipe.read(&mut buffer))?
-            {
-                0 => stream.pipe = None,
-                count => stream.capture.push(&buffer[..count]),
+        unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as _, milliseconds) };
+        let mut has_read = false;
+        for (stream, state) in self.streams.iter_mut().zip(watched) {
+            if state.revents != 0 {
+                stream.read()?;
+                has_read = true;
             }
         }
-        Ok(true)
+        Ok(has_read)
     }
+}
+
+/// A file that becomes readable when the process ends. Its pipes can't tell that, as its own
+/// children may hold them open.
+#[cfg(target_os = "linux")]
+fn exit_notice(process: &std::process::Child) -> Option<File> {
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
+    let notice = pidfd_open(Pid::from_child(process), PidfdFlags::empty());
+    notice.ok().map(File::from)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exit_notice(_process: &std::process::Child) -> Option<File> {
+    None
 }
 
 impl Drop for Child {
@@ -290,6 +334,21 @@ impl Drop for Child {
 /// Aborts one hung descendant of a child, so that it can print its stack; with `force`, kills it.
 pub fn abort_process(id: u32, force: bool) {
     send(id as i32, if force { libc::SIGKILL } else { libc::SIGABRT });
+}
+
+/// Whether a process is running. One that has ended and waits to be reaped is not.
+pub fn is_alive(process: u32) -> bool {
+    let Ok(id @ 1..) = i32::try_from(process) else {
+        return false;
+    };
+    if let Ok(stat) = std::fs::read(format!("/proc/{id}/stat")) {
+        // The state follows the program's name, which is in parentheses and may hold any byte.
+        let after_name = stat.rsplit(|&byte| byte == b')').next().unwrap_or_default();
+        return !after_name.starts_with(b" Z") && !after_name.starts_with(b" X");
+    }
+    // SAFETY: `kill` touches no memory, and signal 0 only asks whether the process exists.
+    let result = unsafe { libc::kill(id, 0) };
+    result == 0 || io::Error::last_os_error().raw_os_error() == Some(libc::EPERM)
 }
 
 /// Crashes are routine here, so no child may leave a core file in the user's tree.

@@ -103,7 +103,7 @@ pub fn write_script(path: &Path, body: &str) -> io::Result<()> {
 }
 
 /// Removes as much as it can, also where a test left folders read-only. Links are never followed.
-pub(crate) fn remove_tree(path: &Path) {
+pub fn remove_tree(path: &Path) {
     fn unlock(path: &Path) {
         if path
             .symlink_metadata()

@@ -1,13 +1,14 @@
-//! Child processes, limits, confinement, signals and scratch space. All that is particular to Unix is here.
+//! Child processes, limits, cancellation, signals and scratch space. All that is particular to Unix is here.
 //!
 //! Every child leads a process group that ends with it, and a watchdog ends them all if we are killed first.
 
 mod cache;
+mod cancel;
 mod capture;
 mod channel;
 mod child;
-mod confine;
 mod files;
+mod marker;
 mod pool;
 mod repository;
 mod scratch;
@@ -15,12 +16,12 @@ mod signals;
 mod watchdog;
 
 pub use cache::Cache;
+pub use cancel::Cancel;
 pub use channel::{Channel, Listener};
-pub use child::{Child, Finished, Launch, Status, abort_process};
-pub use confine::Confinement;
-pub use files::{copy_tree, symlink, walk_project, write_atomically, write_script};
+pub use child::{Child, Finished, Launch, Status, abort_process, is_alive};
+pub use files::{copy_tree, remove_tree, symlink, walk_project, write_atomically, write_script};
 pub use pool::map_in_order;
 pub use repository::{repository_of, upward};
 pub use scratch::Scratch;
-pub use signals::{catch_signals, interrupted};
+pub use signals::cancel_on_signals;
 pub use watchdog::{Supervision, supervise};

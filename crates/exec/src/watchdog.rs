@@ -11,13 +11,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use crate::marker::Marker;
 use crate::signals::send;
 
 const ROLE: &str = "--as-watchdog";
 
-static MARKER: OnceLock<String> = OnceLock::new();
+static MARKER: OnceLock<Marker> = OnceLock::new();
 static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
 
 /// Dropping it ends whatever children are left, and waits for that.
@@ -28,14 +29,10 @@ pub fn supervise() -> Supervision {
     if let [_, role, marker] = &std::env::args_os().collect::<Vec<_>>()[..]
         && role == ROLE
     {
-        serve(marker.as_bytes());
+        serve(&Marker(marker.to_string_lossy().into_owned()));
         std::process::exit(0);
     }
-    let now = SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_nanos();
-    MARKER.get_or_init(|| format!("FAULTLOC_RUN_{}_{now:X}", std::process::id()));
+    MARKER.get_or_init(Marker::default);
     Supervision(())
 }
 
@@ -48,12 +45,12 @@ impl Drop for Supervision {
     }
 }
 
-pub(crate) fn mark(mut command: Command) -> io::Result<Command> {
+pub(crate) fn mark(command: &mut Command) -> io::Result<()> {
     start()?;
     if let Some(marker) = MARKER.get() {
-        command.env(marker, "1");
+        marker.mark(command);
     }
-    Ok(command)
+    Ok(())
 }
 
 pub(crate) fn watch_group(id: u32, alive: bool) {
@@ -75,7 +72,7 @@ fn start() -> io::Result<()> {
     if let (None, Some(marker)) = (&*watchdog, MARKER.get()) {
         let mut command = Command::new(std::env::current_exe()?);
         command
-            .args([ROLE, marker])
+            .args([ROLE, &marker.0])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
@@ -91,7 +88,7 @@ fn tell(verb: u8, subject: &[u8]) {
     }
 }
 
-fn serve(marker: &[u8]) {
+fn serve(marker: &Marker) {
     let (mut groups, mut folders, mut orderly) = (HashSet::new(), HashSet::new(), false);
     for message in io::stdin().lock().split(0).map_while(Result::ok) {
         let Some((verb, subject)) = message.split_first() else {
@@ -112,30 +109,8 @@ fn serve(marker: &[u8]) {
         // A child that was being started shows the marker only once it runs its own program.
         std::thread::sleep(Duration::from_millis(50));
     }
-    for _ in 0..100 {
-        let marked = marked(marker);
-        if marked.is_empty() {
-            break;
-        }
-        marked.into_iter().for_each(|id| send(id, libc::SIGKILL));
-        std::thread::sleep(Duration::from_millis(5));
-    }
+    marker.kill_all();
     folders
         .iter()
         .for_each(|folder| crate::files::remove_tree(folder));
-}
-
-/// The processes that inherited the marker. Without `/proc`, groups are all that we know.
-fn marked(marker: &[u8]) -> Vec<i32> {
-    let inherits = |id: &i32| {
-        let variables = std::fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        variables
-            .split(|&byte| byte == 0)
-            .any(|variable| variable.strip_prefix(marker) == Some(b"=1"))
-    };
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .filter(inherits)
-        .collect()
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use faultloc_core::program::MAX_ELEMENTS;
 use faultloc_core::runner::Runner;
-use faultloc_core::{Program, SourceFile, Warning};
+use faultloc_core::{Program, SourceFile, Warning, WarningKind};
 use faultloc_exec::repository_of;
 use faultloc_formats::test_list;
 use faultloc_runners::{Invocation, KINDS, Kind};
@@ -118,7 +118,7 @@ impl Project {
                     is_test,
                 }),
                 Err(error) => Err(Warning::new(
-                    "unreadable-file",
+                    WarningKind::UnreadableFile,
                     format!("{path} is left out: {error}"),
                 )),
             })

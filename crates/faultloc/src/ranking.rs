@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use faultloc_core::WarningKind;
 use faultloc_core::evidence::Kind;
 use faultloc_core::model::Model;
 use faultloc_core::ranker::Ranker;
@@ -285,7 +286,7 @@ pub fn add_report(run: &mut Run, report: &Report) {
     run.evidence.collected.insert(Kind::Report);
     if run.evidence.report.is_empty() {
         run.warnings.push(faultloc_core::Warning::new(
-            "report-unmatched",
+            WarningKind::ReportUnmatched,
             "the report shares no telling word with the code",
         ));
     }

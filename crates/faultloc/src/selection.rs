@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use clap::Args;
-use faultloc_core::Warning;
+use faultloc_core::{Warning, WarningKind};
 use faultloc_syntax::MAX_SOURCE_BYTES;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -122,7 +122,7 @@ impl Selection {
                     }
                     Ok(_) => {}
                     Err(error) => warnings.push(Warning::new(
-                        "unreadable-file",
+                        WarningKind::UnreadableFile,
                         format!("left out: {error}"),
                     )),
                 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
-use faultloc_core::{Run, Warning};
+use faultloc_core::{Run, Warning, WarningKind};
 use faultloc_exec::write_atomically;
 use faultloc_formats::{gzoltar, saved};
 
@@ -15,7 +15,7 @@ const NAME: &str = "run.db";
 pub fn keep(run: &mut Run, root: &Path, path: Option<&Path>) {
     if let Err(error) = save(run, root, path) {
         run.warnings
-            .push(Warning::new("not-saved", error.to_string()));
+            .push(Warning::new(WarningKind::NotSaved, error.to_string()));
     }
 }
 

@@ -8,7 +8,7 @@ use faultloc_core::run::About;
 use faultloc_core::runner::{Error, Progress, Runner, Scope, names};
 use faultloc_core::test::{MAX_HITS, MAX_TESTS};
 use faultloc_core::text::count;
-use faultloc_core::{Program, Run, Verdict, Warning, loading};
+use faultloc_core::{Program, Run, Verdict, Warning, WarningKind, loading};
 use faultloc_exec::interrupted;
 use faultloc_formats::test_list;
 use indicatif::ProgressBar;
@@ -141,7 +141,7 @@ impl Testing {
                 "the budget"
             };
             run.warnings.push(Warning::new(
-                "tests-left-out",
+                WarningKind::TestsLeftOut,
                 format!("{why} left out {}", count(survey.unrun, "test")),
             ));
         }
@@ -150,7 +150,7 @@ impl Testing {
             match faultloc_evidence::confirm(runner, &mut run) {
                 Ok(()) | Err(Error::Interrupted) => {}
                 Err(error) => run.warnings.push(Warning::new(
-                    "not-repeated",
+                    WarningKind::NotRepeated,
                     format!("the failures may be flaky, as they could not be repeated: {error}"),
                 )),
             }
@@ -203,7 +203,8 @@ impl Testing {
                 "no test of this run matches {} of --ignore-failing, such as `{first}`",
                 count(strays.len(), "line")
             );
-            run.warnings.push(Warning::new("unknown-test", text));
+            run.warnings
+                .push(Warning::new(WarningKind::UnknownTest, text));
         }
     }
 }

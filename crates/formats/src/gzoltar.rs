@@ -93,7 +93,7 @@ fn describe(tests: &mut [Test], path: &Path, program: &Program) -> Result<(), Re
             ));
         }
         let (nanoseconds, trace) = rest.split_once(',').unwrap_or((rest, ""));
-        test.id = name.to_owned();
+        test.id = name.into();
         test.duration = Duration::from_nanos(nanoseconds.trim().parse().unwrap_or(0));
         if verdict.fails() && !trace.is_empty() {
             test.failure = Some(traces::failure(&unflattened(trace), program));

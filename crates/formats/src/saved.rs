@@ -86,7 +86,7 @@ pub fn to_bytes(run: &Run) -> Result<Vec<u8>> {
         let nanoseconds = i64::try_from(test.duration.as_nanos()).unwrap_or(i64::MAX);
         insert.execute(params![
             id,
-            test.id,
+            test.id.as_str(),
             name_of(test.verdict)?,
             nanoseconds,
             failure,
@@ -174,7 +174,7 @@ fn read_tables(database: &Connection) -> Result<Run> {
             .transpose()?;
         let duration = Duration::from_nanos(row.get::<_, i64>(3)?.try_into()?);
         Ok(Test {
-            id: row.get(1)?,
+            id: row.get::<_, String>(1)?.into(),
             verdict: named(row, 2)?,
             failure,
             duration,

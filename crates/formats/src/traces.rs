@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use faultloc_core::{Failure, Frame, Program, Run, Warning, trace};
+use faultloc_core::{Failure, Frame, Program, Run, Warning, WarningKind, trace};
 use rustc_hash::FxHashMap;
 
 use crate::gzoltar;
@@ -14,10 +14,10 @@ pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {
     let failing = run.failing();
     if failing
         .iter()
-        .all(|&index| run.test(index).id == gzoltar::unnamed(index as usize))
+        .all(|&index| run.test(index).id.as_str() == gzoltar::unnamed(index as usize))
     {
         for (&index, (id, _)) in failing.iter().zip(&entries) {
-            run.tests[index as usize].id = id.clone();
+            run.tests[index as usize].id = id.as_str().into();
         }
         if !failing.is_empty() && (failing.len(), entries.len()) != (1, 1) {
             let text = format!(
@@ -26,7 +26,8 @@ pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {
                 file.display(),
                 failing.len()
             );
-            run.warnings.push(Warning::new("traces-guessed", text));
+            run.warnings
+                .push(Warning::new(WarningKind::TracesGuessed, text));
         }
     }
     let by_id: FxHashMap<String, u32> = failing
@@ -45,7 +46,8 @@ pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {
         let text = format!(
             "{count} of the {all} traces in {file} belong to no failing test, such as that of {first}"
         );
-        run.warnings.push(Warning::new("traces-unmatched", text));
+        run.warnings
+            .push(Warning::new(WarningKind::TracesUnmatched, text));
     }
     Ok(())
 }

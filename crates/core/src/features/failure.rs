@@ -62,15 +62,6 @@ fn fill_frames(basis: &Basis, table: &mut Table, test: &Test, share: f64) {
     }
 }
 
-/// The test's own name without its parameters, and what stands before it.
-fn split_id(id: &str) -> (&str, &str) {
-    let id = id.split(['[', '(']).next().unwrap_or(id);
-    id.rsplit_once("::")
-        .or(id.rsplit_once('#'))
-        .or(id.rsplit_once(" - "))
-        .unwrap_or(("", id))
-}
-
 fn fill_names(basis: &Basis, table: &mut Table, tests: &[&Test]) {
     let program = &basis.run.program;
     let rarity = basis.rarity.get_or_init(|| {
@@ -99,7 +90,7 @@ fn fill_names(basis: &Basis, table: &mut Table, tests: &[&Test]) {
     };
     let ids: Vec<_> = tests
         .iter()
-        .map(|test| split_id(&test.id))
+        .map(|test| (test.id.suite(), test.id.name()))
         .map(|(home, name)| (words(home), words(name)))
         .collect();
     let mean = |score: &dyn Fn(&Id) -> f64| ids.iter().map(score).sum::<f64>() / ids.len() as f64;
@@ -151,7 +142,7 @@ fn fill_words(basis: &Basis, table: &mut Table, tests: &[&Test]) {
         let check = format!(
             "{} {}",
             failure.assertion.unwrap_or_default(),
-            split_id(&test.id).1
+            test.id.name()
         );
         for (feature, text) in [
             (Feature::Assertion, check),

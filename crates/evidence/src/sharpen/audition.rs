@@ -10,7 +10,7 @@ use faultloc_syntax::sketch::{Dialect, Expectation, HOLE, Slot, insert};
 use faultloc_syntax::{Outline, Source, languages};
 
 use super::Candidate;
-use super::seeds::{home_of, name_of};
+use super::seeds::home_of;
 use crate::isolate::Terms;
 
 /// It is in the name of every added test.
@@ -140,7 +140,7 @@ impl Stage<'_> {
                         let host = run.test(candidate.host);
                         let named = tests
                             .iter()
-                            .filter(|test| name_of(test).ends_with(&candidate.name()));
+                            .filter(|test| test.id.name().ends_with(&candidate.name()));
                         let test = named.max_by_key(|it| {
                             it.id
                                 .bytes()
@@ -196,7 +196,7 @@ impl Stage<'_> {
                         .to_string_lossy()
                         .into_owned();
                     hosts.push(Test {
-                        id: format!("{beside}::"),
+                        id: format!("{beside}::").into(),
                         ..Test::default()
                     });
                     version.insert(beside, Some(tests.clone().into()));
@@ -290,7 +290,7 @@ fn slot_in(run: &Run, candidate: &Candidate, today: &str, text: &str) -> Option<
     }
     let source = Source::parse(languages::of(&run.program.file(candidate.file).path)?, text);
     let is_host = |it: &&faultloc_syntax::outline::Definition| {
-        it.is_test && it.signature.name == name_of(run.test(candidate.host))
+        it.is_test && it.signature.name == run.test(candidate.host).id.name()
     };
     Outline::of(&source, false)
         .functions

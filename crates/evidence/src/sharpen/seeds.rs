@@ -64,18 +64,9 @@ pub fn seeds(run: &Run, ranking: &Ranking, stock: &mut Stock) -> Vec<Candidate> 
         .collect()
 }
 
-/// The test's own name, without its parameters.
-pub fn name_of(test: &Test) -> &str {
-    test.id
-        .split(['[', '('])
-        .next()
-        .and_then(|id| id.rsplit([':', '#']).next())
-        .unwrap_or_default()
-}
-
 /// The file that a test stands in: one of its failure's, or else the one with most of the words of its id.
 pub fn home_of(run: &Run, test: &Test) -> Option<FileId> {
-    let (name, own) = (format!(" {}(", name_of(test)), words(&test.id));
+    let (name, own) = (format!(" {}(", test.id.name()), words(&test.id));
     let has_it = |(_, file): &(FileId, &faultloc_core::SourceFile)| {
         test.id.starts_with(&format!("{}::", file.path)) && file.is_test
             || (file.is_test || file.path.ends_with(".rs"))
@@ -117,7 +108,7 @@ fn of_test(run: &Run, host: TestIndex, stock: &mut Stock) -> Vec<Candidate> {
     let functions = outline
         .functions
         .iter()
-        .filter(|function| function.is_test && function.signature.name == name_of(test));
+        .filter(|function| function.is_test && function.signature.name == test.id.name());
     let function =
         functions.max_by_key(|function| test.id.contains(&function.name.replace('.', "::")));
     let (slot, sketches) = match (function, source.language.dialect()) {

@@ -6,7 +6,7 @@ use clap::Args;
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranker::Ranker;
 use faultloc_core::runner::{self, Error};
-use faultloc_core::{Run, Verdict, Warning};
+use faultloc_core::{Run, Verdict, Warning, WarningKind};
 use faultloc_evidence::changes::Changes;
 use faultloc_evidence::isolate::{isolate, regressions};
 use faultloc_evidence::sharpen::{Sharpener, Strategy};
@@ -158,10 +158,10 @@ fn inquire<'a>(
             | Error::Io(_)),
         ) = compare(&mut inquiry, name, &changes, &guide)
     {
-        inquiry
-            .run
-            .warnings
-            .push(Warning::new("good-version-unused", error.to_string()));
+        inquiry.run.warnings.push(Warning::new(
+            WarningKind::GoodVersionUnused,
+            error.to_string(),
+        ));
     }
     Ok(inquiry)
 }

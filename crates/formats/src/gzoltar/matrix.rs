@@ -25,7 +25,7 @@ pub fn read(path: &Path, columns: &[ElementId]) -> Result<Vec<Test>, ReadError> 
             ));
         }
         tests.push(Test {
-            id: super::unnamed(tests.len()),
+            id: super::unnamed(tests.len()).into(),
             verdict,
             covered,
             ..Test::default()

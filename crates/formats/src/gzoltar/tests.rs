@@ -172,7 +172,10 @@ fn traces_go_to_the_tests_that_they_name() {
         (failure.message.as_str(), failure.frames[0].line),
         ("x.Y: two\nlines", 20)
     );
-    assert_eq!(run.warnings[0].kind, "traces-unmatched");
+    assert_eq!(
+        run.warnings[0].kind,
+        faultloc_core::WarningKind::TracesUnmatched
+    );
     assert!(
         with_traces(run, "x.Y\n")
             .unwrap_err()
@@ -196,7 +199,10 @@ fn unnamed_rows_take_traces_in_order_with_a_warning_if_that_is_a_guess() {
     )
     .unwrap();
     assert_eq!(guessed.tests[1].failure.as_ref().unwrap().message, "x.Z");
-    assert_eq!(guessed.warnings[0].kind, "traces-guessed");
+    assert_eq!(
+        guessed.warnings[0].kind,
+        faultloc_core::WarningKind::TracesGuessed
+    );
 }
 
 proptest! {

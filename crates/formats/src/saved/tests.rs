@@ -12,7 +12,7 @@ fn run(text: &str, covered: &[Vec<u32>]) -> Run {
         ..Element::default()
     };
     let test = |(number, covered): (usize, &Vec<u32>)| Test {
-        id: format!("{text}{number}"),
+        id: format!("{text}{number}").into(),
         verdict: [Verdict::TimedOut, Verdict::Passed][number % 2],
         failure: (number % 2 == 0).then(|| Failure {
             message: text.to_owned(),

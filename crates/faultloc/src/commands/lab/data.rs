@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use faultloc_core::evidence::Kind;
 use faultloc_core::features::KINDS;
 use faultloc_core::text;
-use faultloc_core::{Run, Warning};
+use faultloc_core::{Run, Warning, WarningKind};
 use faultloc_formats::manifest::{self, Row};
 use faultloc_formats::traces;
 use faultloc_lab::{Bug, Level};
@@ -40,8 +40,8 @@ pub struct Data {
     warnings: Vec<Warning>,
 }
 
-const UNREADABLE: &str = "unreadable-run";
-const NOT_RANKED: &str = "fault-not-ranked";
+const UNREADABLE: WarningKind = WarningKind::UnreadableRun;
+const NOT_RANKED: WarningKind = WarningKind::FaultNotRanked;
 const NO_FUNCTIONS: &str = "no-functions";
 
 impl Source {
@@ -165,7 +165,7 @@ fn absent_evidence(bugs: &[Bug], features: &[usize]) -> Option<Warning> {
         "some runs lack evidence that is read, so its features are 0 there: {}",
         told.join(", ")
     );
-    (!told.is_empty()).then(|| Warning::new("evidence-absent", text))
+    (!told.is_empty()).then(|| Warning::new(WarningKind::EvidenceAbsent, text))
 }
 
 fn read(row: &Row) -> anyhow::Result<Run> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
 
-use faultloc_core::Warning;
+use faultloc_core::{Warning, WarningKind};
 use faultloc_search::sources;
 
 use crate::outcome::Status;
@@ -44,7 +44,10 @@ impl Tree {
     pub fn read(&self, file: usize) -> Option<String> {
         let path = &self.paths[file];
         let warn = |error| {
-            let warning = Warning::new("unreadable-file", format!("{path} is left out: {error}"));
+            let warning = Warning::new(
+                WarningKind::UnreadableFile,
+                format!("{path} is left out: {error}"),
+            );
             self.unread
                 .lock()
                 .expect("a panic ends the search")
