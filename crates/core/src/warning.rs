@@ -29,6 +29,7 @@ pub enum WarningKind {
     DoctestsLeftOut,
     EvidenceAbsent,
     EvidenceMissing,
+    FailureTolerated,
     FaultNotRanked,
     FlakyTest,
     GoodVersionUnused,

@@ -23,7 +23,7 @@ use faultloc_core::evidence::Kind;
 use faultloc_core::ranker::Ranker;
 use faultloc_core::shard::Shard;
 
-pub use confirm::confirm;
+pub use confirm::{Surveyed, confirm};
 pub use deep::{DEEP, deepen};
 pub use plan::for_shards;
 

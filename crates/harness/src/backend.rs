@@ -131,9 +131,15 @@ pub trait Build: Send + Sync {
     ///
     /// By default a job in which a test ended its process starts again, for the tests that were still to come.
     fn next_jobs(&self, job: &Job, report: &Report) -> Result<Vec<Job>> {
-        let was_cut = |record: &Record| matches!(record.test.verdict, Verdict::Crashed | Verdict::TimedOut);
-        let goes_on = job.test.is_none() && report.has_lost_process && report.records.iter().any(was_cut);
-        Ok(if goes_on { vec![job.clone()] } else { Vec::new() })
+        let was_cut =
+            |record: &Record| matches!(record.test.verdict, Verdict::Crashed | Verdict::TimedOut);
+        let goes_on =
+            job.test.is_none() && report.has_lost_process && report.records.iter().any(was_cut);
+        Ok(if goes_on {
+            vec![job.clone()]
+        } else {
+            Vec::new()
+        })
     }
 
     /// Whether the user's command runs tests side by side. Then our jobs may too. A probe can also say so.

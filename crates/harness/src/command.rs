@@ -97,7 +97,9 @@ impl CommandLine {
 
     pub fn to_command(&self) -> Command {
         let mut command = Command::new(self.words.first().map_or("", String::as_str));
-        command.args(self.words.iter().skip(1)).current_dir(&self.folder);
+        command
+            .args(self.words.iter().skip(1))
+            .current_dir(&self.folder);
         for (name, value) in &self.variables {
             match value {
                 Some(value) => command.env(name, value),
@@ -124,7 +126,10 @@ impl CommandLine {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        Err(Error::CannotRun(format!("{failure}:\n{}", output.stderr.trim_end())))
+        Err(Error::CannotRun(format!(
+            "{failure}:\n{}",
+            output.stderr.trim_end()
+        )))
     }
 
     fn run_as(&self, command: Command, cancel: &Cancel) -> Result<Output> {
@@ -132,8 +137,15 @@ impl CommandLine {
         let scratch = Scratch::new()?;
         let files = OutputFiles::inside(scratch.path());
         let launch = files.attach(Launch::new(command, cancel))?;
-        let finished = launch.run(None).map_err(|error| self.cannot_start(&error))?;
-        tracing::debug!("It ended with {}\n{}{}", finished.status, finished.stdout, finished.stderr);
+        let finished = launch
+            .run(None)
+            .map_err(|error| self.cannot_start(&error))?;
+        tracing::debug!(
+            "It ended with {}\n{}{}",
+            finished.status,
+            finished.stdout,
+            finished.stderr
+        );
         match finished.status {
             Status::Interrupted => Err(Error::Interrupted),
             _ => Ok(files.read(finished)?),
@@ -142,7 +154,9 @@ impl CommandLine {
 
     pub(crate) fn cannot_start(&self, error: &std::io::Error) -> Error {
         let program = self.words.first().map_or("", String::as_str);
-        Error::CannotRun(format!("cannot start {program}: {error}. Check that it is installed and on the path"))
+        Error::CannotRun(format!(
+            "cannot start {program}: {error}. Check that it is installed and on the path"
+        ))
     }
 }
 
@@ -186,7 +200,8 @@ impl OutputFiles {
     }
 
     pub fn read(&self, finished: Finished) -> std::io::Result<Output> {
-        let text = |path: &Path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let text =
+            |path: &Path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ok(Output {
             stdout: text(&self.stdout)?,
             stderr: text(&self.stderr)?,

@@ -75,8 +75,22 @@ impl ProbeConfig {
 
     /// The most statements that any wanted test may run, unless one has no such limit.
     pub fn step_limit(&self) -> Option<u64> {
-        let limits = self.only.iter().map(|wanted| wanted.limit.map_or(u64::MAX, |limit| limit.steps));
+        let limits = self
+            .only
+            .iter()
+            .map(|wanted| wanted.limit.map_or(u64::MAX, |limit| limit.steps));
         limits.max().filter(|&steps| steps != u64::MAX)
+    }
+
+    /// For a job that needs no list of the tests that are done, which may be long.
+    pub(crate) fn without_skips(&self) -> Self {
+        Self {
+            screened: self.screened.clone(),
+            only: self.only.clone(),
+            matching: self.matching.clone(),
+            skip: Vec::new(),
+            ..*self
+        }
     }
 
     pub(crate) fn text(&self) -> String {

@@ -70,7 +70,10 @@ pub fn rejection(output: &str, relative: &dyn Fn(&Path) -> String) -> Error {
 /// The end of a command's output, without colours and empty lines, which is where it says what went wrong.
 pub fn last_lines(output: &str) -> String {
     let output = anstream::adapter::strip_str(output).to_string();
-    let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    let lines: Vec<&str> = output
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
     lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n")
 }
 
@@ -96,7 +99,8 @@ mod tests {
     use super::*;
 
     fn lines_of_errors(output: &str) -> Vec<Vec<u32>> {
-        let Error::Rejected(_, errors) = rejection(output, &|path| path.display().to_string()) else {
+        let Error::Rejected(_, errors) = rejection(output, &|path| path.display().to_string())
+        else {
             panic!("it is always a rejection")
         };
         let lines = |error: &Diagnostic| error.places.iter().map(|place| place.line).collect();
@@ -109,7 +113,10 @@ mod tests {
                       a.c:3:1: warning: unused\na.c:4:1: note: here\n\
                       b.cc:8:3:   required from here\nb.h:1:1: error: no match\n\
                       [ERROR] /p/A.java:[7,12] cannot find symbol\n./a.go:5:2: undefined: x\n";
-        assert_eq!(lines_of_errors(output), [vec![2, 9], vec![1, 8], vec![7], vec![5]]);
+        assert_eq!(
+            lines_of_errors(output),
+            [vec![2, 9], vec![1, 8], vec![7], vec![5]]
+        );
     }
 
     proptest! {

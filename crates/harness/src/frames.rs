@@ -49,8 +49,12 @@ impl<'a> FrameMapper<'a> {
         let mut message = anstream::adapter::strip_str(&failure.message).to_string();
         if failure.frames.is_empty() {
             // Text may hold anything, so only frames in the project are believed.
-            let found = trace::parse(&message).into_iter().flat_map(|trace| trace.frames);
-            failure.frames = found.filter_map(|frame| self.in_project(&frame, &record.test.id)).collect();
+            let found = trace::parse(&message)
+                .into_iter()
+                .flat_map(|trace| trace.frames);
+            failure.frames = found
+                .filter_map(|frame| self.in_project(&frame, &record.test.id))
+                .collect();
             message = without_frames(&message);
         } else {
             for frame in &mut failure.frames {
@@ -62,9 +66,13 @@ impl<'a> FrameMapper<'a> {
         }
         let excess = failure.frames.len().saturating_sub(MAX_FRAMES);
         if excess > 0 {
-            failure.frames.drain(MAX_FRAMES / 2..MAX_FRAMES / 2 + excess);
+            failure
+                .frames
+                .drain(MAX_FRAMES / 2..MAX_FRAMES / 2 + excess);
         }
-        let last = record.last_statement.filter(|&last| (last as usize) < self.program.elements.len());
+        let last = record
+            .last_statement
+            .filter(|&last| (last as usize) < self.program.elements.len());
         if let Some(last) = last.filter(|_| failure.frames.is_empty()) {
             failure.frames.push(self.program.frame(last));
         }
@@ -90,10 +98,20 @@ impl<'a> FrameMapper<'a> {
         }
         let nearness = |&file: &usize| {
             let folder = self.program.files[file].path.rsplit_once('/');
-            folder.map_or(0, |(folder, _)| if test.contains(folder) { folder.len() + 1 } else { 0 })
+            folder.map_or(0, |(folder, _)| {
+                if test.contains(folder) {
+                    folder.len() + 1
+                } else {
+                    0
+                }
+            })
         };
         let candidates = self.matcher.candidates(path);
-        candidates.into_iter().rev().max_by_key(nearness).map(|file| file as FileId)
+        candidates
+            .into_iter()
+            .rev()
+            .max_by_key(nearness)
+            .map(|file| file as FileId)
     }
 
     /// From the project's root if it is inside, and otherwise as it is given.
@@ -128,9 +146,16 @@ fn without_dots(path: &Path) -> PathBuf {
 
 /// The lines before the first frame.
 fn without_frames(message: &str) -> String {
-    let is_frame = |line: &str| FRAME_STARTS.iter().any(|start| line.trim_start().starts_with(start));
+    let is_frame = |line: &str| {
+        FRAME_STARTS
+            .iter()
+            .any(|start| line.trim_start().starts_with(start))
+    };
     let mut lines = message.trim().lines();
     let first = lines.next();
-    let kept: Vec<&str> = first.into_iter().chain(lines.take_while(|line| !is_frame(line))).collect();
+    let kept: Vec<&str> = first
+        .into_iter()
+        .chain(lines.take_while(|line| !is_frame(line)))
+        .collect();
     kept.join("\n")
 }

@@ -70,7 +70,9 @@ impl Start<'_> {
         let sandbox = Self::open_sandbox(workspace, self.policy)?;
         let is_confined = self.policy.confined_to.is_some();
         let mut command = job.command.to_command();
-        command.env(protocol::JOB, self.folder).env_remove(protocol::OWNER);
+        command
+            .env(protocol::JOB, self.folder)
+            .env_remove(protocol::OWNER);
         if is_confined {
             let temporary = self.folder.join("tmp");
             fs_err::create_dir(&temporary)?;
@@ -84,7 +86,9 @@ impl Start<'_> {
         if let Some(files) = &files {
             launch = files.attach(launch)?;
         }
-        let child = launch.spawn().map_err(|error| job.command.cannot_start(&error))?;
+        let child = launch
+            .spawn()
+            .map_err(|error| job.command.cannot_start(&error))?;
         Ok(Box::new(Process {
             child,
             files,

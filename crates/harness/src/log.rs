@@ -145,7 +145,8 @@ impl Log {
             done: None,
             active: None,
         });
-        self.writer_ids.insert(word.to_owned(), self.writers.len() - 1);
+        self.writer_ids
+            .insert(word.to_owned(), self.writers.len() - 1);
         self.writers.len() - 1
     }
 
@@ -167,8 +168,13 @@ impl Log {
                 // What a wrapper has taken out of our environment must stay out.
                 let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
                 command.variables.extend(inherited.map(|name| (name, None)));
-                for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
-                    command.variables.insert(name.to_owned(), Some(value.to_owned()));
+                for (name, value) in settings
+                    .iter()
+                    .filter_map(|setting| setting.split_once('='))
+                {
+                    command
+                        .variables
+                        .insert(name.to_owned(), Some(value.to_owned()));
                 }
             }
             ProcessEvent::Detail { key, value } => {
@@ -179,8 +185,8 @@ impl Log {
             ProcessEvent::Parallel => self.is_parallel = true,
             ProcessEvent::Done => writer.done = Some(Instant::now()),
             ProcessEvent::Warning { kind, text } => {
-                let kind = kind.parse().unwrap_or(WarningKind::Other(kind));
-                self.warnings.push(Warning::new(kind, text));
+                self.warnings
+                    .push(Warning::new(WarningKind::from(kind), text));
             }
             ProcessEvent::Unsupported(text) => self.unsupported = Some(text),
         }
@@ -190,7 +196,8 @@ impl Log {
         self.reached |= *measure == Measure::Reached;
         if let (Target::Load, Measure::Hits(stretches)) = (target, measure) {
             for sites in stretches {
-                self.loaded.insert_range(sites.start..sites.end.min(self.sites));
+                self.loaded
+                    .insert_range(sites.start..sites.end.min(self.sites));
             }
             return;
         }
@@ -204,7 +211,12 @@ impl Log {
         match (&writer.role, target) {
             (Role::ChildOf(_), _) => match self.owner_of(id) {
                 Some(owner) => self.scopes_meant(owner, Target::Running),
-                None => self.writers.iter().flat_map(|writer| &writer.running).copied().collect(),
+                None => self
+                    .writers
+                    .iter()
+                    .flat_map(|writer| &writer.running)
+                    .copied()
+                    .collect(),
             },
             (_, Target::Running) if !writer.running.is_empty() => writer.running.clone(),
             (_, Target::Running | Target::Load | Target::Numbered(0)) => vec![writer.root],
@@ -227,7 +239,11 @@ impl Log {
     fn open(&mut self, id: WriterId, number: u64, opening: Opening) {
         self.note_change(id);
         let writer = &mut self.writers[id];
-        let parent = writer.numbered.get(&opening.parent).copied().unwrap_or(writer.root);
+        let parent = writer
+            .numbered
+            .get(&opening.parent)
+            .copied()
+            .unwrap_or(writer.root);
         self.scopes[parent].open_children += 1;
         writer.running.retain(|&scope| scope != parent);
         writer.running.push(self.scopes.len());
@@ -291,7 +307,13 @@ impl Log {
         writer.changed = Instant::now();
     }
 
-    fn close(&mut self, id: WriterId, scope: ScopeId, verdict: Option<Verdict>, duration: Option<Duration>) {
+    fn close(
+        &mut self,
+        id: WriterId,
+        scope: ScopeId,
+        verdict: Option<Verdict>,
+        duration: Option<Duration>,
+    ) {
         self.stop_running(id, scope);
         self.scopes[scope].is_open = false;
         let Some(verdict) = verdict else {
@@ -322,10 +344,9 @@ impl Log {
     }
 
     /// Ends the scopes that were running when a writer's process was lost. Those around them did not fail by themselves.
-    pub fn cut(&mut self, writer: WriterId, verdict: Verdict, message: &str) {
+    pub fn cut(&mut self, writer: WriterId, verdict: Verdict) {
         let known = self.records.len();
         for scope in self.writers[writer].running.clone() {
-            self.scopes[scope].explain(message);
             self.close(writer, scope, Some(verdict), None);
         }
         self.writers[writer].running.clear();

@@ -337,7 +337,10 @@ impl Fields<'_> {
 
 /// One line of either file, with its line break.
 pub fn line<S: AsRef<str>>(fields: impl IntoIterator<Item = S>) -> String {
-    let escaped: Vec<String> = fields.into_iter().map(|field| escape(field.as_ref())).collect();
+    let escaped: Vec<String> = fields
+        .into_iter()
+        .map(|field| escape(field.as_ref()))
+        .collect();
     escaped.join("\t") + "\n"
 }
 

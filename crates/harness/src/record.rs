@@ -50,7 +50,7 @@ pub struct Record {
     pub outermost: String,
     /// Another test had ended in its process before it.
     pub has_predecessor: bool,
-    /// It was still running when its process ended.
+    /// It was still running when its process ended. Unless the back end describes that, the driver does.
     pub was_cut: bool,
     pub reached: bool,
     pub steps: u64,

@@ -102,7 +102,13 @@ fn is_whiteout(path: &Path) -> bool {
 #[cfg(target_os = "linux")]
 fn make_whiteout(path: &Path) -> io::Result<()> {
     use rustix::fs::{CWD, FileType, Mode, mknodat};
-    Ok(mknodat(CWD, path, FileType::CharacterDevice, Mode::empty(), 0)?)
+    Ok(mknodat(
+        CWD,
+        path,
+        FileType::CharacterDevice,
+        Mode::empty(),
+        0,
+    )?)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -85,7 +85,14 @@ impl Replica {
             Err(_) => tree::copy_entry(&original, &self.files.join(path)),
         };
         match copied {
-            Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => Ok(()),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::PermissionDenied | ErrorKind::NotFound
+                ) =>
+            {
+                Ok(())
+            }
             other => other,
         }
     }
@@ -96,7 +103,9 @@ impl Replica {
             return self.files.join(inside);
         }
         let parts = target.components();
-        let climbs = parts.take_while(|part| *part == Component::ParentDir).count();
+        let climbs = parts
+            .take_while(|part| *part == Component::ParentDir)
+            .count();
         if climbs >= link.components().count() {
             return self.top.join(link).with_file_name("").join(target);
         }
@@ -221,7 +230,9 @@ mod tests {
 
     /// Every entry below a folder, with its bytes or its target.
     fn contents(folder: &Path) -> BTreeMap<PathBuf, String> {
-        let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
+        let walk = ignore::WalkBuilder::new(folder)
+            .standard_filters(false)
+            .build();
         let described = walk.flatten().map(|entry| {
             let text = match std::fs::read_link(entry.path()) {
                 Ok(target) => format!("-> {}", target.display()),

@@ -101,7 +101,11 @@ impl Sandbox {
             Writes::Refused => {}
         }
         self.setup.overlay = Some(overlay);
-        self.setup.uncovered = policy.confined_to.as_ref().unwrap_or(&host.own_folders).clone();
+        self.setup.uncovered = policy
+            .confined_to
+            .as_ref()
+            .unwrap_or(&host.own_folders)
+            .clone();
         if policy.confined_to.is_some() {
             self.setup.has_own_network = true;
             if host.can_cover_temp {
@@ -152,7 +156,9 @@ impl Sandbox {
                 let mut mounted = PathBuf::from(format!("/proc/{process}/root"));
                 mounted.extend(layer.top.iter().skip(1));
                 if is_same_folder(&mounted, &layer.top) {
-                    return Err(io::Error::other(format!("process {process} is not in the sandbox")));
+                    return Err(io::Error::other(format!(
+                        "process {process} is not in the sandbox"
+                    )));
                 }
                 layer.restore(Path::new(""), &upper, &mounted)
             }

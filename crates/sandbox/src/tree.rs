@@ -74,7 +74,9 @@ pub fn copy_entry(from: &Path, to: &Path) -> io::Result<()> {
             fs::copy(from, to)?;
         }
         fs::set_permissions(to, metadata.permissions())?;
-        fs::File::open(to)?.file().set_modified(metadata.modified()?)
+        fs::File::open(to)?
+            .file()
+            .set_modified(metadata.modified()?)
     } else {
         Ok(())
     }

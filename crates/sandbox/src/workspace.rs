@@ -188,7 +188,9 @@ impl Workspace {
 
     /// Waits until no other sandbox writes to the storage.
     pub(crate) fn take_turn(&self) {
-        let waiting = self.released.wait_while(lock(&self.is_taken), |is_taken| *is_taken);
+        let waiting = self
+            .released
+            .wait_while(lock(&self.is_taken), |is_taken| *is_taken);
         *waiting.unwrap_or_else(PoisonError::into_inner) = true;
     }
 
@@ -219,9 +221,12 @@ pub fn replace_path(text: &str, from: &Path, to: &Path) -> String {
     for (start, _) in text.match_indices(&*from) {
         let end = start + from.len();
         let before = &text[..start];
-        let word = &before[before.trim_end_matches(|letter| is_in_name(letter) || letter == '/').len()..];
+        let word = &before[before
+            .trim_end_matches(|letter| is_in_name(letter) || letter == '/')
+            .len()..];
         // A path may follow `file://`, or an option such as `-I` with nothing between.
-        let starts_path = matches!(word, "" | "//") || (word.starts_with('-') && !word.contains('/'));
+        let starts_path =
+            matches!(word, "" | "//") || (word.starts_with('-') && !word.contains('/'));
         if starts_path && !text[end..].starts_with(is_in_name) {
             replaced.extend([&text[copied..start], &to]);
             copied = end;

@@ -69,7 +69,11 @@ impl Scope {
         Self {
             name: opening.name,
             locator: opening.locator,
-            kind: if opening.is_group { TestKind::Group } else { TestKind::Test },
+            kind: if opening.is_group {
+                TestKind::Group
+            } else {
+                TestKind::Test
+            },
             parent: Some(parent),
             is_open: true,
             ..Self::of_process()
@@ -109,19 +113,14 @@ impl Scope {
     pub fn describe(&mut self, description: Description) {
         let failure = &mut self.failure;
         match description {
-            Description::Message(text) => self.explain(&text),
+            // A first error is the cause of later ones.
+            Description::Message(_) if !failure.message.is_empty() => {}
+            Description::Message(text) => failure.message = text,
             Description::Frame(frame) => failure.frames.push(frame),
             Description::Compared { left, right } => failure.compared = Some((left, right)),
             Description::Assertion(source) => failure.assertion = Some(source),
             Description::Call(source) => failure.call = Some(source),
             Description::Input { name, source } => failure.inputs.push((name, source)),
-        }
-    }
-
-    /// Gives its failure a message, unless it has one. A first error is the cause of later ones.
-    pub fn explain(&mut self, message: &str) {
-        if self.failure.message.is_empty() {
-            self.failure.message = message.to_owned();
         }
     }
 }
@@ -155,7 +154,11 @@ pub fn conclude(
     let around: Vec<ScopeId> =
         std::iter::successors(scopes[id].parent, |&outer| scopes[outer].parent).collect();
     let scope = &mut scopes[id];
-    let verdict = if scope.measured.is_runaway { Verdict::TimedOut } else { verdict };
+    let verdict = if scope.measured.is_runaway {
+        Verdict::TimedOut
+    } else {
+        verdict
+    };
     let is_container = scope.kind == TestKind::Group || scope.inner_coverage.is_some();
     // A framework fails a test whose subtest fails, but a group that it fails has an error of its own.
     let only_passes_it_on = scope.kind == TestKind::Test
@@ -199,7 +202,11 @@ pub fn conclude(
             duration,
             covered: measured.covered,
         },
-        kind: if is_container { TestKind::Group } else { TestKind::Test },
+        kind: if is_container {
+            TestKind::Group
+        } else {
+            TestKind::Test
+        },
         locator: scopes[id].locator.clone(),
         outermost: scopes[*outermost].name.clone(),
         reached: measured.reached,

@@ -43,7 +43,10 @@ pub fn enter(setup: &Setup) -> io::Result<Vec<PathBuf>> {
     };
     let authority = unshare(setup, &overlay.top)?;
     // Our mounts must not spread to the namespace that we came from.
-    mount::mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+    mount::mount_change(
+        "/",
+        MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
+    )?;
 
     let layers = Layers::hold(overlay)?;
     let mut uncovered = Vec::new();
@@ -84,7 +87,9 @@ fn unshare(setup: &Setup, top: &Path) -> io::Result<Authority> {
     // Inside, only our own ids exist, and an overlay cannot take over a file that has others.
     let owner = fs::metadata(top)?;
     if owner.uid() != user || owner.gid() != group {
-        return Err(io::Error::other("the repository belongs to another user or group"));
+        return Err(io::Error::other(
+            "the repository belongs to another user or group",
+        ));
     }
     attempt(kinds | UnshareFlags::NEWUSER)
         .map_err(|error| io::Error::other(format!("user namespaces are denied: {error}")))?;
@@ -110,7 +115,13 @@ fn cover_temp(store: &Path, authority: Authority) -> io::Result<()> {
 }
 
 fn mount_memory(folder: &Path) -> io::Result<()> {
-    Ok(mount::mount("tmpfs", folder, "tmpfs", MountFlags::NOSUID, c"size=2g")?)
+    Ok(mount::mount(
+        "tmpfs",
+        folder,
+        "tmpfs",
+        MountFlags::NOSUID,
+        c"size=2g",
+    )?)
 }
 
 /// A new network has its loopback device switched off.
@@ -151,7 +162,9 @@ impl Layers {
             None => None,
         };
         Ok(Self {
-            lower: lower.map(|folder| Held::open(folder)).collect::<io::Result<_>>()?,
+            lower: lower
+                .map(|folder| Held::open(folder))
+                .collect::<io::Result<_>>()?,
             upper_and_work,
         })
     }
@@ -162,7 +175,11 @@ impl Layers {
         let mut options = format!("lowerdir={},index=off,metacopy=off", lower.join(":"));
         if let Some([upper, work]) = &self.upper_and_work {
             // Without `volatile`, every sandbox would end by flushing the whole disk.
-            options += &format!(",upperdir={},workdir={},volatile", upper.name(), work.name());
+            options += &format!(
+                ",upperdir={},workdir={},volatile",
+                upper.name(),
+                work.name()
+            );
         }
         options += match authority {
             // This lets tests rename the repository's folders.
