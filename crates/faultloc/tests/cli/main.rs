@@ -14,6 +14,7 @@ mod python_project;
 mod rank;
 mod reduce;
 mod reports;
+mod sample;
 mod scenarios;
 mod schema;
 mod search;
