@@ -14,6 +14,7 @@ pub mod ranker;
 pub mod ranking;
 pub mod run;
 pub mod runner;
+pub mod sample;
 pub mod shard;
 pub mod site;
 pub mod spectrum;

@@ -6,6 +6,7 @@ use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+use crate::runner::COMMAND_FAILURE;
 use crate::spectrum::tally;
 use crate::{Counts, Program, Test, TestIndex, Verdict, Warning};
 
@@ -44,6 +45,13 @@ impl Run {
         (0..self.tests.len() as TestIndex)
             .filter(|&index| self.test(index).verdict.fails())
             .collect()
+    }
+
+    /// The failure that stands for a red command, if no test's own failure is to be explained.
+    pub fn command_failure(&self) -> Option<&Test> {
+        let mut failing = self.tests.iter().filter(|test| test.verdict.fails());
+        let first = failing.next()?;
+        (first.id == COMMAND_FAILURE && failing.next().is_none()).then_some(first)
     }
 
     pub fn passing(&self) -> Vec<TestIndex> {

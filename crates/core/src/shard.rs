@@ -11,8 +11,6 @@ use crate::mutant::Mutant;
 use crate::{Run, Warning, WarningKind};
 
 pub const MAX_SHARDS: u32 = 10_000;
-/// The kind of the warning that a run bears while it is only a plan or a shard.
-pub const UNFINISHED: WarningKind = WarningKind::PlanUnfinished;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Planned {
@@ -167,7 +165,8 @@ fn take_plan(name: &str, run: &mut Run) -> Result<(Planned, Shard), String> {
     let shard = plan
         .shard
         .ok_or_else(|| format!("{name} is not a shard; `faultloc run --shard K/N` makes those"))?;
-    run.warnings.retain(|warning| warning.kind != UNFINISHED);
+    run.warnings
+        .retain(|warning| warning.kind != WarningKind::PlanUnfinished);
     if run.about.cut_short {
         run.warnings.push(Warning::new(
             WarningKind::ShardCutShort,

@@ -1,11 +1,13 @@
 //! A test and what became of it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
 use crate::TestId;
+use crate::text::brief;
 
 /// A position in a run's list of tests.
 pub type TestIndex = u32;
@@ -81,6 +83,21 @@ pub struct Frame {
     pub function: String,
 }
 
+impl Frame {
+    /// Whether both are at one line of one file. A trace may give only the end of a file's path,
+    /// and a path outside the project may pass through a scratch folder, so there the name must do.
+    fn is_at(&self, other: &Self) -> bool {
+        let own = Path::new(&self.file);
+        let theirs = Path::new(&other.file);
+        let is_same_file = if own.is_absolute() || theirs.is_absolute() {
+            own.file_name() == theirs.file_name()
+        } else {
+            own.ends_with(theirs) || theirs.ends_with(own)
+        };
+        self.line == other.line && is_same_file
+    }
+}
+
 impl Failure {
     /// The same kind of error at the same place. The rest of a message may hold addresses, times and paths.
     pub fn is_like(&self, other: &Self) -> bool {
@@ -95,14 +112,70 @@ impl Failure {
         let is_same_place = match (&self.frames[..], &other.frames[..]) {
             ([], _) | (_, []) => true,
             // With no backtrace, Rust names only the caller of a `#[track_caller]` function that panics.
-            ([only], trace) | (trace, [only]) => trace.iter().any(|frame| frame.line == only.line),
-            ([a, ..], [b, ..]) => a.line == b.line,
+            ([only], trace) | (trace, [only]) => trace.iter().any(|frame| frame.is_at(only)),
+            ([a, ..], [b, ..]) => a.is_at(b),
         };
         kind(self) == kind(other) && is_same_place
+    }
+
+    /// The headline in about `width` characters, and the two compared values unless it shows them.
+    pub fn summary(&self, width: usize) -> String {
+        let headline = brief(self.headline(), width);
+        let Some((left, right)) = &self.compared else {
+            return headline;
+        };
+        if headline.contains(left) && headline.contains(right) {
+            return headline;
+        }
+        let [left, right] = [left, right].map(|value| brief(value, width / 2));
+        format!("{headline} ({left} vs {right})")
     }
 
     /// The first line of the message.
     pub fn headline(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure_in(file: &str) -> Failure {
+        Failure {
+            message: "KeyError: 1".to_owned(),
+            frames: vec![Frame {
+                file: file.to_owned(),
+                line: 7,
+                ..Frame::default()
+            }],
+            ..Failure::default()
+        }
+    }
+
+    #[test]
+    fn the_same_line_of_another_file_is_another_failure() {
+        let failure = failure_in("shop/cart.py");
+        assert!(failure.is_like(&failure_in("shop/cart.py")));
+        assert!(failure.is_like(&failure_in("cart.py")));
+        assert!(!failure.is_like(&failure_in("shop/tax.py")));
+        assert!(!failure.is_like(&failure_in("web/cart.py")));
+    }
+
+    #[test]
+    fn a_summary_shows_the_compared_values_once() {
+        let summary = |message: &str| {
+            let failure = Failure {
+                message: message.to_owned(),
+                compared: Some(("3000".to_owned(), "4500".to_owned())),
+                ..Failure::default()
+            };
+            failure.summary(80)
+        };
+        assert_eq!(
+            summary("not equal\n left: 3000"),
+            "not equal (3000 vs 4500)"
+        );
+        assert_eq!(summary("assert 3000 == 4500"), "assert 3000 == 4500");
     }
 }

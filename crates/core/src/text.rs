@@ -95,6 +95,15 @@ pub fn brief(text: &str, width: usize) -> String {
     }
 }
 
+/// The end of a text, such as a command's output.
+pub fn last_lines(text: &str, lines: usize) -> &str {
+    let text = text.trim_end();
+    match text.rmatch_indices('\n').nth(lines.saturating_sub(1)) {
+        Some((newline, _)) => &text[newline + 1..],
+        None => text,
+    }
+}
+
 /// `1 test`, `2 tests`.
 pub fn count(number: impl TryInto<usize>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(usize::MAX);
@@ -119,17 +128,4 @@ pub fn plain(text: &str) -> Cow<'_, str> {
             }
         })
         .collect()
-}
-
-/// The package that Java source declares.
-pub fn java_package(source: &str) -> Option<&str> {
-    source.lines().find_map(|line| {
-        Some(
-            line.trim()
-                .strip_prefix("package ")?
-                .split(';')
-                .next()?
-                .trim(),
-        )
-    })
 }

@@ -63,6 +63,20 @@ impl Budget {
         self.time.is_some_and(|time| self.start.elapsed() >= time)
     }
 
+    /// How many runs of these lengths, one after another, start before the time is up. At least one.
+    pub fn room_for(&self, durations: impl IntoIterator<Item = Duration>) -> usize {
+        let mut left = self.time_left();
+        let mut room = 0;
+        for duration in durations {
+            room += 1;
+            left = left.saturating_sub(duration);
+            if left.is_zero() {
+                break;
+            }
+        }
+        room.max(1)
+    }
+
     pub fn time_left(&self) -> Duration {
         self.time.map_or(Duration::MAX, |time| {
             time.saturating_sub(self.start.elapsed())

@@ -6,10 +6,10 @@ use faultloc_core::evidence::Kind;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Error, Isolation, Plan, Result, Runner};
 use faultloc_core::text::count;
-use faultloc_core::{Program, Run, Test, TestIndex, Warning, WarningKind};
+use faultloc_core::{Program, Run, Test, TestIndex, Warning, WarningKind, sample};
 
 use crate::budget::Budget;
-use crate::mutation::Audience;
+use crate::mutation::TestPool;
 use crate::steps::Steps;
 use crate::trials::{Controls, Trials};
 use crate::{Request, plan};
@@ -36,10 +36,14 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
     let (program, tests) = (run.program.clone(), run.tests.clone());
     let ranking = Ranking::new(run, request.guide);
     let whole = request.every_mutant || request.every_condition;
-    let followed = plan::followed(run, &ranking, whole);
+    let followed = if whole {
+        sample::failing_by_variety(run, &ranking)
+    } else {
+        sample::tests_to_follow(run, &ranking)
+    };
     let mut pass = Pass {
         budget: Budget::new(run, request.budget, whole || request.shard.is_some()),
-        passing: plan::nearest(run, &followed.concat()),
+        passing: sample::nearest_passing(run, &followed.concat()),
         plan: plan::plan(run, &ranking, request, runner.capabilities().capacity),
         controls: Controls::default(),
         program: &program,
@@ -133,7 +137,7 @@ impl Pass<'_> {
                 } else {
                     1
                 };
-                let audience = Audience {
+                let pool = TestPool {
                     tests: self.tests,
                     failing: &self.followed,
                     passing: &self.passing,
@@ -142,7 +146,7 @@ impl Pass<'_> {
                     run: self.run,
                     request: self.request,
                     plan: &self.plan,
-                    audience,
+                    pool,
                     jobs,
                 };
                 steps.run.evidence.collected.extend(&self.kinds);

@@ -2,16 +2,12 @@
 //! until the budget ends. Tests are run only through `core`'s `Runner`.
 
 mod budget;
-pub mod changes;
 mod confirm;
 mod deep;
-pub mod history;
-pub mod isolate;
 mod mutation;
 mod observe;
 mod plan;
 mod screening;
-pub mod sharpen;
 mod steps;
 mod switching;
 mod trials;

@@ -7,13 +7,13 @@ use faultloc_core::{ElementId, Test, TestIndex};
 
 use crate::trials::Trials;
 
-/// A mutant that helps a failing test meets this many passing ones, half of them the most alike. If it breaks none, it
-/// meets more.
+/// A mutant that helps a failing test is run against this many passing ones, half of them the most alike. If it breaks none, it
+/// is run against more.
 const FIRST_PASSING: usize = 6;
 const MORE_PASSING: usize = 24;
 
 /// The tests that mutants are tried on.
-pub struct Audience<'a> {
+pub struct TestPool<'a> {
     pub tests: &'a [Test],
     /// The followed failing tests, in their groups.
     pub failing: &'a [Vec<TestIndex>],
@@ -21,7 +21,7 @@ pub struct Audience<'a> {
     pub passing: &'a [TestIndex],
 }
 
-impl Audience<'_> {
+impl TestPool<'_> {
     /// One failing test of each group goes first, unless its effect is `known`. Others matter only if it is helped.
     pub fn try_briefly(
         &self,

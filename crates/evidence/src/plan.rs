@@ -1,4 +1,4 @@
-//! Choosing what the deep pass builds: the tests to follow, the functions to watch and the mutants to hold.
+//! Choosing what the deep pass builds: the functions to watch and the mutants to hold.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -9,73 +9,16 @@ use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Capacity, Plan};
 use faultloc_core::shard::Planned;
 use faultloc_core::text::{Lines, identifiers};
-use faultloc_core::{ElementId, FileId, Run, TestIndex};
+use faultloc_core::{ElementId, FileId, Run};
 use faultloc_syntax::mutate::{Optionals, changes};
 use faultloc_syntax::{Outline, Parts};
 
 use crate::Request;
 
-/// How many failing tests are followed in all, and how many of one group.
-const FOLLOWED: usize = 8;
-const FOLLOWED_OF_GROUP: usize = 5;
 /// How many suspects get mutants, unless all must.
 const MUTATED: usize = 150;
 /// So many suspects are worth any build.
 const LEADING: usize = 5;
-
-/// The failing tests to follow, in groups. Those of one group fail in ways as different as can be.
-pub fn followed(run: &Run, ranking: &Ranking, all: bool) -> Vec<Vec<TestIndex>> {
-    let each = (FOLLOWED / ranking.groups().len()).clamp(1, FOLLOWED_OF_GROUP);
-    let choose = |failing: &Vec<TestIndex>| {
-        let mut tests = failing.clone();
-        tests.sort_by_key(|&test| run.test(test).covered.len());
-        let mut seen = HashMap::new();
-        let mut repeats = |test: &TestIndex| {
-            let name = run.test(*test).id.without_parameters();
-            *seen
-                .entry(name)
-                .and_modify(|count| *count += 1)
-                .or_insert(0)
-        };
-        let mut numbered: Vec<(u32, TestIndex)> =
-            tests.iter().map(|test| (repeats(test), *test)).collect();
-        numbered.sort_by_key(|(repeat, _)| *repeat);
-        numbered
-            .into_iter()
-            .map(|(_, test)| test)
-            .take(if all { usize::MAX } else { each })
-            .collect()
-    };
-    ranking
-        .groups()
-        .iter()
-        .map(|group| choose(&group.table.failing))
-        .collect()
-}
-
-/// The passing tests, those most like a followed test first.
-pub fn nearest(run: &Run, followed: &[TestIndex]) -> Vec<TestIndex> {
-    let likeness = |test: TestIndex| {
-        let covered = &run.test(test).covered;
-        let jaccard = |&failing: &TestIndex| {
-            let other = &run.test(failing).covered;
-            covered.intersection_len(other) as f64 / covered.union_len(other).max(1) as f64
-        };
-        followed
-            .iter()
-            .take(FOLLOWED)
-            .map(jaccard)
-            .fold(0.0, f64::max)
-    };
-    let mut tests: Vec<(f64, TestIndex)> = run
-        .passing()
-        .into_iter()
-        .map(|test| (likeness(test), test))
-        .collect();
-    tests.retain(|(likeness, _)| *likeness > 0.0);
-    tests.sort_by(|a, b| b.0.total_cmp(&a.0));
-    tests.into_iter().map(|(_, test)| test).collect()
-}
 
 pub fn plan(run: &Run, ranking: &Ranking, request: &Request, capacity: Capacity) -> Plan {
     if let Some((shard, planned)) = request.shard.zip(run.evidence.plan.as_ref()) {
@@ -188,7 +131,7 @@ pub fn by_promise(mutants: &[Mutant], ranking: &Ranking) -> Vec<usize> {
     order
 }
 
-/// How often, by and large, a mutant of this kind mends a fault.
+/// How often, by and large, a mutant of this kind fixes a fault.
 fn yield_of(operator: Operator) -> f64 {
     use Operator::*;
     match operator {

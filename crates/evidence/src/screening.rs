@@ -9,8 +9,8 @@ use faultloc_core::runner::Result;
 use faultloc_exec::map_in_order;
 
 use crate::budget::{TEST, TRIAL};
-use crate::mutation::Audience;
-use crate::trials::{Trials, effect, limit, work};
+use crate::mutation::TestPool;
+use crate::trials::{Trials, effect, work};
 
 /// How many mutants share a process.
 const SHARED: usize = 16;
@@ -21,7 +21,7 @@ pub type Screened = HashMap<usize, Vec<(TestIndex, Effect)>>;
 /// Tries each of `batch` on the first failing test of each group that executes it.
 pub fn screen(
     trials: Trials,
-    audience: &Audience,
+    pool: &TestPool,
     mutants: &[Mutant],
     batch: &[usize],
     jobs: usize,
@@ -29,13 +29,11 @@ pub fn screen(
     let mut by_test: BTreeMap<TestIndex, Vec<usize>> = BTreeMap::new();
     for &mutant in batch {
         let first = |group: &Vec<TestIndex>| {
-            audience
-                .covering(group, mutants[mutant].element)
+            pool.covering(group, mutants[mutant].element)
                 .first()
                 .copied()
         };
-        audience
-            .failing
+        pool.failing
             .iter()
             .filter_map(first)
             .for_each(|test| by_test.entry(test).or_default().push(mutant));
@@ -61,9 +59,13 @@ fn share(trials: Trials, test: TestIndex, mut rest: &[usize]) -> Result<Vec<(usi
         return Ok(Vec::new());
     };
     while rest.len() > 1 && !trials.budget.is_out_of_time() {
+        let room = trials
+            .budget
+            .room_for(rest.iter().map(|_| control.duration));
+        let limit = trials.limit(&control);
         let outcomes = trials
             .worker
-            .screen(&trials.tests[test as usize], limit(&control), rest)?;
+            .screen(&trials.tests[test as usize], limit, &rest[..room])?;
         if outcomes.is_empty() {
             break;
         }
@@ -84,7 +86,7 @@ fn share(trials: Trials, test: TestIndex, mut rest: &[usize]) -> Result<Vec<(usi
         for (place, (&mutant, outcome)) in rest.iter().zip(&outcomes).enumerate() {
             // What ended the process would cost as much again, and a spoilt run is seldom so much worse.
             let ended_it = place + 1 == outcomes.len() && effects[place] == Effect::Changed;
-            if outcome.reached && (place <= vouched || ended_it) {
+            if outcome.reached && !trials.was_cut_off(outcome) && (place <= vouched || ended_it) {
                 found.push((mutant, effects[place]));
             }
         }

@@ -10,10 +10,10 @@ use faultloc_core::mutant::Mutant;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Plan, Result, Support, Switch};
 use faultloc_core::text::count;
-use faultloc_core::{ElementId, Run, TestIndex, Warning, WarningKind};
+use faultloc_core::{ElementId, Run, Test, TestIndex, Warning, WarningKind};
 use faultloc_exec::map_in_order;
 
-use crate::mutation::Audience;
+use crate::mutation::TestPool;
 use crate::screening::{Screened, screen};
 use crate::trials::Trials;
 use crate::{Request, plan};
@@ -23,7 +23,7 @@ const BATCH: usize = 32;
 /// Shares of the budget: for switched mutants, and before which the answer is never called clear.
 const SWITCHED_SHARE: f64 = 1.0;
 const LEAST_SHARE: f64 = 0.4;
-/// The chance of the first line at which the answer is clear.
+/// The probability of the first line at which the answer is clear.
 const CLEAR: f64 = 0.85;
 /// How many mutants may be checked on all tests, and how high a line must stand for that or for a build of its own.
 const HINTS: usize = 4;
@@ -33,7 +33,7 @@ pub struct Steps<'a> {
     pub run: &'a mut Run,
     pub request: &'a Request<'a>,
     pub plan: &'a Plan,
-    pub audience: Audience<'a>,
+    pub pool: TestPool<'a>,
     pub jobs: usize,
 }
 
@@ -62,17 +62,17 @@ impl Steps<'_> {
                 "Trying mutants: {}",
                 self.run.evidence.mutants.len()
             ));
-            let audience = &self.audience;
+            let pool = &self.pool;
             let screened = if whole {
                 Screened::new()
             } else {
-                screen(trials, audience, mutants, batch, self.jobs)?
+                screen(trials, pool, mutants, batch, self.jobs)?
             };
             let attempt = |&mutant: &usize| {
                 let known = screened.get(&mutant).map_or(&[][..], Vec::as_slice);
                 (!trials.budget.is_out_of_time()).then(|| {
                     try_one(
-                        audience,
+                        pool,
                         trials,
                         &mutants[mutant],
                         Switch::Mutant(mutant),
@@ -125,7 +125,7 @@ impl Steps<'_> {
             Vec::from_iter(with(Support::Switched)),
             Vec::from_iter(with(Support::EditOnly)),
         );
-        let audience = &self.audience;
+        let pool = &self.pool;
         for batch in switched
             .chunks(BATCH)
             .take_while(|_| !trials.budget.is_out_of_time())
@@ -137,7 +137,7 @@ impl Steps<'_> {
             ));
             let attempt = |&mutant: &usize| {
                 try_fully(
-                    audience,
+                    pool,
                     trials,
                     &mutants[mutant],
                     Switch::Mutant(mutant),
@@ -168,7 +168,7 @@ impl Steps<'_> {
             .all(|group| group.lines.first().is_some_and(|line| line.score >= CLEAR))
     }
 
-    /// A mutant of a leading line that has so far only helped meets all the tests that execute it.
+    /// Runs the most helpful mutants of the leading lines against all tests that execute them.
     fn check_hints(
         &mut self,
         trials: Trials,
@@ -177,19 +177,26 @@ impl Steps<'_> {
     ) -> Result<()> {
         (self.request.progress)("Checking hints".to_owned());
         for element in self.leading_lines() {
-            for (tried, &mutant) in self.run.evidence.mutants.iter_mut().zip(positions) {
-                if tried.mutant.element == element && is_promising(tried) {
-                    if !tried.checked_on_all
-                        && checked.len() < HINTS
-                        && !trials.budget.is_out_of_time()
-                        && checked.insert(mutant)
-                    {
-                        self.audience
-                            .try_on_all(trials, tried, Switch::Mutant(mutant), true)?;
-                    }
-                    if is_promising(tried) {
+            let all = self.run.evidence.mutants.iter_mut().zip(positions);
+            let mut candidates: Vec<_> = all
+                .filter(|(tried, _)| tried.mutant.element == element && is_promising(tried))
+                .collect();
+            candidates.sort_by_key(|(tried, _)| !fixes_all_tried(tried, self.pool.tests));
+            let mut has_partial_fix = false;
+            for (tried, &mutant) in candidates {
+                if has_partial_fix && !fixes_all_tried(tried, self.pool.tests) {
+                    break;
+                }
+                let may_check = checked.len() < HINTS && !trials.budget.is_out_of_time();
+                if !tried.checked_on_all && may_check && checked.insert(mutant) {
+                    self.pool
+                        .try_on_all(trials, tried, Switch::Mutant(mutant), true)?;
+                }
+                if is_promising(tried) {
+                    if fixes_all_tried(tried, self.pool.tests) {
                         break;
                     }
+                    has_partial_fix = true;
                 }
             }
         }
@@ -218,7 +225,7 @@ impl Steps<'_> {
 }
 
 fn try_one(
-    audience: &Audience,
+    pool: &TestPool,
     trials: Trials,
     mutant: &Mutant,
     switch: Switch,
@@ -226,32 +233,38 @@ fn try_one(
     known: &[(TestIndex, Effect)],
 ) -> Result<Tried> {
     if !whole {
-        return audience.try_briefly(trials, mutant, switch, known);
+        return pool.try_briefly(trials, mutant, switch, known);
     }
     let mut tried = Tried {
         mutant: mutant.clone(),
         effects: Vec::new(),
         checked_on_all: false,
     };
-    audience.try_on_all(trials, &mut tried, switch, false)?;
+    pool.try_on_all(trials, &mut tried, switch, false)?;
     Ok(tried)
 }
 
 /// Checks at once whether it is a hint.
 fn try_fully(
-    audience: &Audience,
+    pool: &TestPool,
     trials: Trials,
     mutant: &Mutant,
     switch: Switch,
     whole: bool,
 ) -> Result<Tried> {
-    let mut tried = try_one(audience, trials, mutant, switch, whole, &[])?;
+    let mut tried = try_one(pool, trials, mutant, switch, whole, &[])?;
     if !whole && is_promising(&tried) {
-        audience.try_on_all(trials, &mut tried, switch, true)?;
+        pool.try_on_all(trials, &mut tried, switch, true)?;
     }
     Ok(tried)
 }
 
 fn is_promising(tried: &Tried) -> bool {
     tried.count(Effect::Fixed) > 0 && tried.count(Effect::Broken) == 0
+}
+
+/// Whether every failing test that a mutant was run against passes with it.
+fn fixes_all_tried(tried: &Tried, tests: &[Test]) -> bool {
+    let mut effects = tried.effects.iter();
+    effects.all(|&(test, effect)| effect == Effect::Fixed || !tests[test as usize].verdict.fails())
 }

@@ -1,4 +1,4 @@
-//! Predicate switching (Zhang, Gupta and Gupta, ICSE 2006): turn round one evaluation of one condition in a failing
+//! Predicate switching (Zhang, Gupta and Gupta, ICSE 2006): negate one evaluation of one condition in a failing
 //! test, and see whether the test passes.
 
 use std::collections::HashSet;

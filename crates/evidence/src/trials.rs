@@ -83,32 +83,13 @@ impl Trials<'_> {
         let mut outcomes = Vec::new();
         while outcomes.len() < tests.len() && !self.budget.is_out_of_time() {
             let rest = &tests[outcomes.len()..];
-            let together = rest
-                .iter()
-                .take_while(|&&test| self.tests[test as usize].verdict.passes())
-                .count()
-                .max(1);
-            let limited = rest[..together]
-                .iter()
-                .map(|&test| &self.tests[test as usize])
-                .map(|test| {
-                    let time = match test.verdict {
-                        Verdict::TimedOut => HANG_TIME,
-                        _ => {
-                            Duration::from_secs(2)
-                                + test.duration
-                                    * SLOWER
-                                    * if watch == Watch::Nothing { 1 } else { 3 }
-                        }
-                    };
-                    (
-                        test,
-                        Limit {
-                            steps: u64::MAX,
-                            time: time.min(self.budget.time_left().max(LEAST_TIME)),
-                        },
-                    )
-                });
+            let passing = rest.iter().map(|&test| &self.tests[test as usize]);
+            let passing = passing.take_while(|test| test.verdict.passes());
+            let together = self.budget.room_for(passing.map(|test| test.duration));
+            let limited = rest[..together].iter().map(|&test| {
+                let test = &self.tests[test as usize];
+                (test, self.limit_unchanged(test, watch))
+            });
             let mut ran = self.worker.run(&Trial {
                 tests: limited.collect(),
                 switch: Switch::None,
@@ -124,6 +105,36 @@ impl Trials<'_> {
             outcomes.extend(rest.iter().copied().zip(ran));
         }
         Ok(outcomes)
+    }
+
+    fn limit_unchanged(&self, test: &Test, watch: Watch) -> Limit {
+        let slowdown = if watch == Watch::Nothing {
+            SLOWER
+        } else {
+            3 * SLOWER
+        };
+        let time = match test.verdict {
+            Verdict::TimedOut => HANG_TIME,
+            _ => Duration::from_secs(2) + test.duration * slowdown,
+        };
+        Limit {
+            steps: u64::MAX,
+            time: time.min(self.budget.time_left().max(LEAST_TIME)),
+        }
+    }
+
+    /// The limit for a test with something switched on. It ends no later than the budget does.
+    pub fn limit(&self, control: &Outcome) -> Limit {
+        let usual = usual_limit(control);
+        Limit {
+            time: usual.time.min(self.budget.time_left().max(LEAST_TIME)),
+            ..usual
+        }
+    }
+
+    /// Whether the end of the budget may be what stopped a test, which then shows nothing.
+    pub fn was_cut_off(&self, outcome: &Outcome) -> bool {
+        outcome.verdict == Verdict::TimedOut && self.budget.is_out_of_time()
     }
 
     /// Probes that count statements only when they trace tell the cost of a test here.
@@ -145,10 +156,13 @@ impl Trials<'_> {
             .iter()
             .filter_map(|&test| self.control(test))
             .collect();
-        let (mut effects, mut done) = (Vec::new(), 0);
-        while done < tests.len() {
+        let mut effects = Vec::new();
+        let mut done = 0;
+        while done < tests.len() && !self.budget.is_out_of_time() {
+            let durations = controls[done..].iter().map(|control| control.duration);
             let limited = (tests[done..].iter().zip(&controls[done..]))
-                .map(|(&test, control)| (&self.tests[test as usize], limit(control)));
+                .take(self.budget.room_for(durations))
+                .map(|(&test, control)| (&self.tests[test as usize], self.limit(control)));
             let outcomes = self.worker.run(&Trial {
                 tests: limited.collect(),
                 switch,
@@ -162,12 +176,15 @@ impl Trials<'_> {
             for outcome in outcomes {
                 let (test, control) = (tests[done], &controls[done]);
                 self.budget.spend(TEST + work(control, &outcome));
-                if outcome.reached && outcome.verdict != Verdict::Skipped {
+                if outcome.reached
+                    && outcome.verdict != Verdict::Skipped
+                    && !self.was_cut_off(&outcome)
+                {
                     effects.push((test, effect(control, &outcome)));
                 }
                 done += 1;
             }
-            if ends || self.budget.is_out_of_time() {
+            if ends {
                 break;
             }
         }
@@ -183,14 +200,14 @@ pub fn work(control: &Outcome, outcome: &Outcome) -> u64 {
     }
 }
 
-pub fn limit(control: &Outcome) -> Limit {
+fn usual_limit(control: &Outcome) -> Limit {
     if control.verdict == Verdict::TimedOut {
         return Limit {
             steps: u64::MAX,
             time: HANG_TIME,
         };
     }
-    // A failing test that is mended runs on, for who knows how long.
+    // A failing test that is fixed runs on, for who knows how long.
     let factor = if control.verdict.fails() {
         2 * SLOWER
     } else {

@@ -36,7 +36,13 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, common: &Common) -> anyhow::Result<Status> {
+    /// Whether it runs a project's tests, and so leaves a debug log there.
+    pub fn runs_tests(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::Sharpen(_) | Self::Isolate(_))
+    }
+
+    /// `definition` gives the whole command line's, for the manual and the completions.
+    pub fn run(self, common: &Common, definition: fn() -> clap::Command) -> anyhow::Result<Status> {
         match self {
             Self::Run(_) | Self::Rank(_) | Self::Sharpen(_) | Self::Merge(_) => {
                 reports::offer(common)?
@@ -55,8 +61,8 @@ impl Command {
             Self::Debloat(arguments) => debloat::run(arguments, common),
             Self::Merge(arguments) => merge::run(arguments, common),
             Self::Lab(arguments) => lab::run(arguments, common),
-            Self::Completions(arguments) => help::completions(arguments, common),
-            Self::Manual(_) => help::manual(common),
+            Self::Completions(arguments) => help::completions(arguments, definition(), common),
+            Self::Manual(_) => help::manual(definition(), common),
         }
     }
 }

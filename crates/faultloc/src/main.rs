@@ -1,24 +1,23 @@
 //! The command line: arguments, the commands as short scripts, and the terminal.
 
 mod commands;
-mod inquiry;
+mod exit;
+mod globs;
+mod level;
+mod log;
 mod options;
 mod outcome;
-mod project;
+mod progress;
 mod ranking;
 mod reduction;
 mod reports;
-mod selection;
-mod settings;
-mod shards;
-mod store;
 mod terminal;
 mod testing;
 mod view;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::options::Common;
 
@@ -42,17 +41,43 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    faultloc_runners::cargo::stand_in();
-    let _supervision = faultloc_exec::supervise();
+    let _supervision = faultloc_engine::start_up();
     let Cli { command, common } = Cli::parse();
-    let result = common.apply().and_then(|()| command.run(&common));
-    ExitCode::from(outcome::conclude(result, &common))
+    let runs_tests = command.runs_tests();
+    let result = set_up(&common).and_then(|()| command.run(&common, Cli::command));
+    ExitCode::from(exit::conclude(result, runs_tests, &common))
+}
+
+/// Puts the options that hold for the whole process into force.
+fn set_up(common: &Common) -> anyhow::Result<()> {
+    common.apply()?;
+    let is_verbose = common.verbose;
+    let screen = common.screen.clone();
+    common.log.listen(move |text| {
+        if is_verbose {
+            screen.suspend(|| terminal::aside(text));
+        }
+    })?;
+    tracing::debug!(
+        "faultloc {} on {} {}, with {} jobs",
+        env!("CARGO_PKG_VERSION"),
+        std::env::consts::OS,
+        std::env::consts::ARCH,
+        common.jobs()
+    );
+    // A crash is when the log is needed most.
+    let log = common.log.clone();
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report_panic(panic);
+        tracing::debug!("{panic}");
+        _ = log.save();
+    }));
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     /// Parses the commands of a text's pipelines that are ours, and counts them.

@@ -1,12 +1,14 @@
-//! The options that mean the same in every command.
+//! The options that mean the same in every command, and the state that all commands share.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
+use faultloc_exec::Cancel;
+use indicatif::MultiProgress;
 
+use crate::log::Log;
 use crate::outcome::Status;
 
 #[derive(Args)]
@@ -39,6 +41,14 @@ pub struct Common {
     /// Say more about what is being done
     #[arg(long, short, global = true, overrides_with = "quiet")]
     pub verbose: bool,
+    /// A signal cancels it, once [`Common::cancel_on_signals`] has been called.
+    #[arg(skip)]
+    pub cancel: Cancel,
+    #[arg(skip)]
+    pub log: Log,
+    /// Holds the progress bar, which must be hidden while a line is printed.
+    #[arg(skip)]
+    pub screen: MultiProgress,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -61,7 +71,7 @@ pub enum Format {
 }
 
 impl Common {
-    /// Puts the options that hold for the whole process into force.
+    /// Sets the colours, the current folder and the number of threads.
     pub fn apply(&self) -> anyhow::Result<()> {
         match self.color {
             clap::ColorChoice::Auto => {}
@@ -75,6 +85,12 @@ impl Common {
         Ok(rayon::ThreadPoolBuilder::new()
             .num_threads(self.jobs())
             .build_global()?)
+    }
+
+    /// From now on a signal cancels this token, so that finished work can be saved.
+    pub fn cancel_on_signals(&self) -> std::io::Result<&Cancel> {
+        faultloc_exec::cancel_on_signals(&self.cancel)?;
+        Ok(&self.cancel)
     }
 
     /// Refuses, before any work is done, a format other than text, JSON and `others`.
@@ -93,17 +109,4 @@ impl Common {
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, NonZeroUsize::get)
     }
-}
-
-/// Reads `90`, `1.5s` or `2m 30s`. A bare number is seconds.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = match text.trim().parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
-    };
-    // Longer times would overflow the clock's arithmetic, and mean the same.
-    let year = Duration::from_secs(365 * 24 * 3600);
-    parsed
-        .map(|time| time.min(year))
-        .ok_or_else(|| "expected a time such as 30s, 2m or 1h".to_owned())
 }

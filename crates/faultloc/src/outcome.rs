@@ -1,11 +1,6 @@
-//! How a command ends: its status, its exit code, and the JSON object that stands in for a missing result.
+//! How a command ends: its status, and the exit code of that.
 
 use std::fmt;
-
-use faultloc_core::runner;
-
-use crate::options::{Common, Format};
-use crate::terminal;
 
 /// The version of the JSON that commands print. Later versions only add fields.
 pub const SCHEMA: u32 = 1;
@@ -36,14 +31,14 @@ impl Status {
         }
     }
 
-    fn exit_code(self) -> u8 {
+    pub fn exit_code(self) -> u8 {
         match self {
             Self::Done(_) => 0,
             Self::Error | Self::TestsFailed => 1,
             Self::Usage => 2,
             Self::Nothing(_) => 3,
             Self::CannotTest(_) => 4,
-            Self::Interrupted => 128 + faultloc_exec::interrupted().unwrap_or(2) as u8,
+            Self::Interrupted => 130,
         }
     }
 
@@ -57,25 +52,10 @@ impl Status {
     }
 }
 
-/// A runner's error, with the status that it deserves.
-pub fn stop(error: runner::Error) -> anyhow::Error {
-    match error {
-        runner::Error::CannotRun(text) | runner::Error::Rejected(text, _) => {
-            Status::CannotTest("cannot-run").because(text)
-        }
-        runner::Error::Interrupted => {
-            Status::Interrupted.because("Interrupted before there was anything to rank.")
-        }
-        runner::Error::CannotConfine(why) => {
-            anyhow::anyhow!("{why}; --unconfined runs changed code all the same")
-        }
-        other => other.into(),
-    }
-}
-
+/// An error with a status of its own.
 #[derive(Debug)]
-struct Stop {
-    status: Status,
+pub struct Stop {
+    pub status: Status,
     message: String,
 }
 
@@ -86,26 +66,3 @@ impl fmt::Display for Stop {
 }
 
 impl std::error::Error for Stop {}
-
-/// The exit code. A command that returns a status has printed its result; for an error that is done here.
-pub fn conclude(result: anyhow::Result<Status>, common: &Common) -> u8 {
-    let status = result.unwrap_or_else(|error| {
-        let status = error.downcast_ref::<Stop>().map_or(Status::Error, |stop| stop.status);
-        let message = format!("{error:#}");
-        terminal::complain(status, &message);
-        if common.format == Format::Json {
-            let complete = matches!(status, Status::Nothing(_));
-            let object =
-                serde_json::json!({"schema": SCHEMA, "status": status.name(), "complete": complete, "error": message});
-            // The message is on standard error already.
-            let _ = terminal::emit_json(common, &object);
-        }
-        status
-    });
-    if faultloc_exec::interrupted().is_some() {
-        Status::Interrupted
-    } else {
-        status
-    }
-    .exit_code()
-}

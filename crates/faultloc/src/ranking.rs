@@ -1,24 +1,25 @@
 //! The options that say how a run is ranked, and printing the result.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
+use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
-use faultloc_core::WarningKind;
 use faultloc_core::evidence::Kind;
 use faultloc_core::model::Model;
 use faultloc_core::ranker::Ranker;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::{Run, Verdict};
+use faultloc_engine::selection::Selection;
+use faultloc_engine::{add_report, store};
 use faultloc_formats::answer::Answer;
 use faultloc_search::Report;
 use serde::Serialize;
 
+use crate::globs::Globs;
+use crate::level::Level;
 use crate::options::{Common, Format};
 use crate::outcome::{SCHEMA, Status};
-use crate::selection::Globs;
 use crate::{reports, terminal, view};
 
 /// Which ranker, and on what evidence.
@@ -45,16 +46,6 @@ pub struct Options {
     /// A bug report, as more evidence; - reads standard input
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Level {
-    #[default]
-    Line,
-    Function,
-    File,
-    Branch,
-    Predicate,
 }
 
 #[derive(Serialize)]
@@ -89,9 +80,8 @@ pub fn ranker(text: &str) -> anyhow::Result<Ranker> {
                     .extension()
                     .is_some_and(|extension| extension == "json") =>
         {
-            let read = || {
-                Model::parse(&std::fs::read_to_string(path)?).map_err(|problem| anyhow!(problem))
-            };
+            let read =
+                || Model::parse(&fs_err::read_to_string(path)?).map_err(|problem| anyhow!(problem));
             read()
                 .map(Ranker::Model)
                 .with_context(|| format!("cannot use the model {text}"))
@@ -100,6 +90,14 @@ pub fn ranker(text: &str) -> anyhow::Result<Ranker> {
             "--by: {error}\n`faultloc lab formulas` lists the names"
         ))),
     }
+}
+
+/// The run that the user named, or else the last one of the nearest project.
+pub fn open_run(path: Option<&Path>) -> anyhow::Result<Run> {
+    Ok(match path {
+        Some(path) => store::open(path)?,
+        None => store::open_last(&std::env::current_dir()?)?,
+    })
 }
 
 impl By {
@@ -154,15 +152,6 @@ impl Options {
         matches!(self.level, Level::Branch | Level::Predicate)
     }
 
-    /// The evidence to collect.
-    pub fn kinds(&self, ranker: &Ranker) -> BTreeSet<Kind> {
-        ranker
-            .kinds()
-            .into_iter()
-            .chain(self.shows_conditions().then_some(Kind::Conditions))
-            .collect()
-    }
-
     pub fn report(&self) -> anyhow::Result<Option<Report>> {
         Ok(self.report.as_deref().map(Report::read).transpose()?)
     }
@@ -174,9 +163,10 @@ impl Options {
         ranker: &Ranker,
         common: &Common,
     ) -> anyhow::Result<Status> {
-        let selection = self.globs.selection()?;
-        self.report()?
-            .inspect(|report| add_report(&mut run, report));
+        let selection = Selection::new(&(&self.globs).into())?;
+        if let Some(report) = self.report()? {
+            add_report(&mut run, &report);
+        }
         run.narrow(|path| selection.wants(path));
         self.by.check(ranker, &run)?;
         if self.shows_conditions() && !run.evidence.has(Kind::Conditions) {
@@ -193,11 +183,11 @@ impl Options {
         let ways = self
             .shows_conditions()
             .then(|| ranking.all.ways(run, ranker, self.level == Level::Branch));
-        run.warnings
-            .iter()
-            .for_each(|warning| terminal::warn(common, &warning.text));
+        for warning in &run.warnings {
+            terminal::warn(common, &warning.text);
+        }
         let status = match nothing_to_locate(run, &ranking) {
-            _ if faultloc_exec::interrupted().is_some() => Status::Interrupted,
+            _ if common.cancel.is_cancelled() => Status::Interrupted,
             Some((status, why)) => {
                 terminal::complain(status, &why);
                 status
@@ -249,6 +239,13 @@ fn nothing_to_locate(run: &Run, ranking: &Ranking) -> Option<(Status, String)> {
     if !ranking.all.lines.is_empty() {
         return None;
     }
+    if let Some(failure) = run.command_failure() {
+        let text = format!(
+            "The command fails although no test does, so there is no code to rank. It printed:\n{}",
+            view::command_output(failure)
+        );
+        return Some((Status::Nothing("no-coverage"), text));
+    }
     if let Some(&first) = ranking.all.table.failing.first() {
         let test = run.test(first);
         let text = format!(
@@ -257,9 +254,13 @@ fn nothing_to_locate(run: &Run, ranking: &Ranking) -> Option<(Status, String)> {
             test.id,
             test.failure
                 .as_ref()
-                .map_or("", |failure| failure.headline())
+                .map_or(String::new(), |failure| failure.summary(200))
         );
         return Some((Status::Nothing("no-coverage"), text));
+    }
+    if run.tests.is_empty() {
+        let text = "The command ran no test, so there is nothing to locate.";
+        return Some((Status::Nothing("no-failures"), text.to_owned()));
     }
     let counts = [
         (Verdict::Passed, "passed"),
@@ -279,15 +280,4 @@ fn nothing_to_locate(run: &Run, ranking: &Ranking) -> Option<(Status, String)> {
         told.join(", ")
     );
     Some((Status::Nothing("no-failures"), text))
-}
-
-pub fn add_report(run: &mut Run, report: &Report) {
-    run.evidence.report = faultloc_search::relevance(report, &run.program);
-    run.evidence.collected.insert(Kind::Report);
-    if run.evidence.report.is_empty() {
-        run.warnings.push(faultloc_core::Warning::new(
-            WarningKind::ReportUnmatched,
-            "the report shares no telling word with the code",
-        ));
-    }
 }

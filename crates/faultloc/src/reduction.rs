@@ -1,39 +1,51 @@
-//! What `reduce` and `debloat` share: the user's files, the calls of their test, the limits and the report.
-
-pub mod coverage;
-mod judge;
-mod report;
-mod session;
-mod signature;
-mod subject;
-mod trials;
+//! The options that `reduce` and `debloat` share, and starting their session.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use faultloc_engine::settings::parse_duration;
+use faultloc_reduce::session::{Config, Judge, Session, Subject};
 
-pub use self::judge::Judge;
-pub use self::session::Session;
-pub use self::subject::Subject;
-use crate::options::duration;
+use crate::options::Common;
+use crate::progress::Progress;
 
 #[derive(Args)]
 pub struct Options {
-    /// Write the result here, and leave the original alone
+    /// Write the result to this new file or folder, and leave the original alone
     #[arg(long, value_name = "PATH")]
     pub to: Option<PathBuf>,
     /// The limit for one call [default: ten times the first call's time, plus 2s]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
     /// Stop after this many calls of the test
     #[arg(long, value_name = "N")]
     max_calls: Option<NonZeroUsize>,
     /// Stop after this long
-    #[arg(long, value_name = "TIME", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     budget: Option<Duration>,
     /// Keep the last candidates, in DIR/interesting and DIR/uninteresting
     #[arg(long, value_name = "DIR")]
     save_trials: Option<PathBuf>,
+}
+
+impl Options {
+    pub fn start<'a>(
+        &self,
+        subject: Subject,
+        judge: Judge,
+        progress: &'a Progress,
+        common: &Common,
+    ) -> anyhow::Result<Session<'a>> {
+        let config = Config {
+            timeout: self.timeout,
+            max_calls: self.max_calls,
+            budget: self.budget,
+            save_trials: self.save_trials.clone(),
+            jobs: common.jobs(),
+        };
+        let cancel = common.cancel_on_signals()?;
+        Ok(Session::start(subject, judge, &config, progress, cancel)?)
+    }
 }

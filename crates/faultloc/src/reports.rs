@@ -8,9 +8,9 @@ use faultloc_core::ranking::Ranking;
 use faultloc_formats::gzoltar;
 use faultloc_formats::report::{Report, Unit, csv, editor, github, html, markdown, repair, sarif};
 
+use crate::level::Level;
 use crate::options::{Common, Format};
 use crate::outcome::Status;
-use crate::ranking::Level;
 use crate::terminal;
 
 type Writer = fn(Report, &mut dyn Write) -> io::Result<()>;

@@ -61,11 +61,17 @@ fn allow_closed_pipe(result: io::Result<()>) -> anyhow::Result<()> {
 
 pub fn note(common: &Common, text: &str) {
     if !common.quiet {
-        say(format_args!("{DIM}{}{DIM:#}", plain(text)));
+        aside(text);
     }
 }
 
+/// A note that is printed whatever the options say.
+pub fn aside(text: &str) {
+    say(format_args!("{DIM}{}{DIM:#}", plain(text)));
+}
+
 pub fn warn(common: &Common, text: &str) {
+    tracing::debug!("warning: {text}");
     if !common.quiet {
         say(format_args!("{YELLOW}warning:{YELLOW:#} {}", plain(text)));
     }
@@ -105,6 +111,7 @@ pub fn progress(common: &Common) -> ProgressBar {
     let bar = ProgressBar::new_spinner()
         .with_style(style)
         .with_finish(indicatif::ProgressFinish::AndClear);
+    let bar = common.screen.add(bar);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }

@@ -4,22 +4,26 @@ pub mod excerpt;
 mod lines;
 mod lists;
 mod moved;
+pub mod reduction;
 
 use std::fmt::Write;
 
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranker::Ranker;
 use faultloc_core::ranking::{Confidence, Ranked, Ranking, Way, shown_number};
-use faultloc_core::text::{Lines, brief, count};
-use faultloc_core::{Run, TestIndex, Verdict};
+use faultloc_core::runner::COMMAND_FAILURE;
+use faultloc_core::text::{Lines, brief, count, last_lines};
+use faultloc_core::{Run, Test, TestIndex, Verdict};
 
-use crate::ranking::Level;
+use crate::level::Level;
 use crate::terminal::{BOLD, DIM, RED, plain};
 
 /// How many entries are shown of a single ranking, and of each of several.
 const SHOWN: usize = 5;
 const SHOWN_OF_GROUP: usize = 3;
 const NAMED_FAILURES: usize = 3;
+/// How many lines are shown of the output of a command that fails although no test does.
+const OUTPUT_LINES: usize = 30;
 
 pub fn render(
     run: &Run,
@@ -98,11 +102,12 @@ impl Page<'_> {
 fn headline(run: &Run) -> String {
     let failed = run.count(Verdict::fails);
     let all = run.count(|verdict| verdict != Verdict::Skipped);
-    let mut text = format!(
-        "{RED}{failed} of {} {}{RED:#}",
-        count(all, "test"),
-        if failed == 1 { "fails" } else { "fail" }
-    );
+    let mut text = if run.command_failure().is_some() {
+        format!("{RED}The command fails although no test does{RED:#}")
+    } else {
+        let verb = if failed == 1 { "fails" } else { "fail" };
+        format!("{RED}{failed} of {} {verb}{RED:#}", count(all, "test"))
+    };
     let (about, mutants) = (&run.about, run.evidence.mutants.len());
     if !about.runner.is_empty() {
         let more = match mutants {
@@ -126,21 +131,28 @@ fn headline(run: &Run) -> String {
     }
 }
 
+/// The end of what a red command printed, which the failure that stands for it holds.
+pub fn command_output(test: &Test) -> String {
+    let output = test.failure.as_ref().map_or("", |failure| &failure.message);
+    let output = anstream::adapter::strip_str(last_lines(output, OUTPUT_LINES)).to_string();
+    output.replace("\r\n", "\n")
+}
+
 fn failures(out: &mut String, run: &Run, failing: &[TestIndex]) {
     for test in failing
         .iter()
         .take(NAMED_FAILURES)
         .map(|&test| run.test(test))
     {
-        let message = test
-            .failure
-            .as_ref()
-            .map_or("", |failure| failure.headline());
-        let line = format!(
-            "{}  {DIM}{}",
-            plain(&brief(&test.id, 120)),
-            plain(&brief(message, 90))
-        );
+        if test.id == COMMAND_FAILURE {
+            for line in plain(&command_output(test)).lines() {
+                let _ = writeln!(out, "   {DIM}{line}{DIM:#}");
+            }
+            continue;
+        }
+        let failure = test.failure.as_ref();
+        let summary = failure.map_or(String::new(), |failure| failure.summary(90));
+        let line = format!("{}  {DIM}{}", plain(&brief(&test.id, 120)), plain(&summary));
         let _ = writeln!(out, "   {}{DIM:#}", line.trim_end());
     }
     if failing.len() > NAMED_FAILURES {

@@ -106,6 +106,9 @@ impl<'a> Report<'a> {
         );
         match self.run.count(Verdict::fails) {
             0 => format!("No failure to explain in {all}"),
+            1 if self.run.command_failure().is_some() => {
+                "The command fails although no test does".to_owned()
+            }
             1 => format!("1 of {all} fails"),
             failed => format!("{failed} of {all} fail"),
         }

@@ -1,4 +1,5 @@
-//! Shrinks an input while a [`Test`] finds it interesting. Nothing here knows how the test is run.
+//! Shrinks an input while a [`Test`] finds it interesting. Only [`session`] knows of
+//! files and processes: it is the test that runs the user's script or command.
 //!
 //! [`lists`] holds the published algorithms. The default instead puts the moves of many [`passes`] into one pool, and
 //! always tries what it expects to gain the most.
@@ -17,6 +18,7 @@ mod published;
 mod schedule;
 mod screen;
 mod search;
+pub mod session;
 pub mod symbols;
 pub mod tokens;
 pub mod tree;

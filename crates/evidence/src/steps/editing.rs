@@ -11,7 +11,7 @@ use crate::trials::{Controls, Trials};
 
 /// The share of the budget at which they end, with what switched mutants have spent.
 const EDITED_SHARE: f64 = 1.5;
-/// The most tests that a mutant with a build of its own meets.
+/// The most tests that a mutant with a build of its own is run against.
 const EDITED_TESTS: usize = 100;
 
 impl Steps<'_> {
@@ -21,9 +21,9 @@ impl Steps<'_> {
             .iter()
             .map(|&mutant| self.plan.mutants[mutant].element)
             .collect();
-        let tests = [&self.run.failing(), self.audience.passing].concat();
+        let tests = [&self.run.failing(), self.pool.passing].concat();
         for element in elements {
-            let covering = self.audience.covering(&tests, element);
+            let covering = self.pool.covering(&tests, element);
             let is_whole = self.request.every_mutant || self.request.shard.is_some();
             trials.sound(
                 &covering[..covering
@@ -31,7 +31,7 @@ impl Steps<'_> {
                     .min(if is_whole { usize::MAX } else { EDITED_TESTS })],
             )?;
         }
-        trials.controls.close(self.audience.tests.len());
+        trials.controls.close(self.pool.tests.len());
         Ok(())
     }
 
@@ -62,7 +62,7 @@ impl Steps<'_> {
             ));
             budget.spend(BUILD);
             let covering: Vec<&Test> = self
-                .audience
+                .pool
                 .tests
                 .iter()
                 .filter(|test| test.covered.contains(mutant.element))
@@ -77,11 +77,11 @@ impl Steps<'_> {
                 .and_then(|worker| {
                     let trials = Trials {
                         worker: &*worker,
-                        tests: self.audience.tests,
+                        tests: self.pool.tests,
                         controls,
                         budget,
                     };
-                    try_fully(&self.audience, trials, mutant, Switch::None, whole)
+                    try_fully(&self.pool, trials, mutant, Switch::None, whole)
                 });
             match tried {
                 Ok(tried) => self

@@ -29,7 +29,7 @@ impl Steps<'_> {
         } else {
             Vec::new()
         };
-        let failing = self.audience.failing.concat();
+        let failing = self.pool.failing.concat();
         let traces = failing.chunks(1).map(|test| (test, Watch::Trace));
         let parts: Vec<_> = traces
             .chain(passing.chunks(BATCH).map(|tests| (tests, Watch::Samples)))
@@ -52,7 +52,7 @@ impl Steps<'_> {
                         let last_check = observer.failing(test, &outcome.events);
                         if kinds.contains(&Kind::Switching)
                             && self
-                                .audience
+                                .pool
                                 .failing
                                 .iter()
                                 .any(|group| group.first() == Some(&test))
@@ -70,7 +70,7 @@ impl Steps<'_> {
     fn tests_to_watch(&self) -> Vec<TestIndex> {
         let mut chosen = BTreeSet::new();
         if self.request.every_condition {
-            chosen.extend(self.audience.passing);
+            chosen.extend(self.pool.passing);
         }
         let program = &self.run.program;
         for (function, line) in self
@@ -84,8 +84,8 @@ impl Steps<'_> {
                 program.function(function).file,
                 program.function(function).line,
             );
-            let mut tests = self.audience.covering(
-                self.audience.passing,
+            let mut tests = self.pool.covering(
+                self.pool.passing,
                 head.first().copied().unwrap_or(line.element),
             );
             spread(&mut tests, WATCHED_TESTS / 2, WATCHED_TESTS);

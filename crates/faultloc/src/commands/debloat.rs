@@ -5,16 +5,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use faultloc_engine::debloat::measure_coverage;
 use faultloc_reduce::Input;
 use faultloc_reduce::debloat::{Debloater, census};
 use faultloc_reduce::lists::Minimizer;
+use faultloc_reduce::session::{Judge, Subject};
 use faultloc_reduce::tree::MAX_PARSED_BYTES;
 use serde_json::json;
 
 use crate::options::{Common, Format};
 use crate::outcome::Status;
-use crate::reduction::{Judge, Options, Session, Subject, coverage};
+use crate::progress::Progress;
+use crate::reduction::Options;
 use crate::terminal::{self, plain};
+use crate::view::reduction as view;
 
 const VALIDATION_LIMIT: Duration = Duration::from_secs(3600);
 
@@ -90,31 +94,28 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         Choice::Ddmin => Minimizer::Ddmin,
         Choice::Probdd => Minimizer::ProbDd,
     };
-    let mut session = Session::start(subject, judge, &arguments.options, common)?;
+    let progress = Progress::new(common);
+    let mut session = arguments.options.start(subject, judge, &progress, common)?;
     let debloater = Debloater {
         minimizer,
         aggressive: arguments.aggressive,
-        coverage: coverage::measure(&mut session)?,
+        coverage: measure_coverage(&mut session)?,
     };
     let report = session.search(|search| debloater.run(search))?;
+    progress.clear();
     let (status, [before, after]) = (
-        report.status("debloated"),
+        view::status(&report, "debloated"),
         [&original, &report.result].map(census),
     );
     let validator = validator.filter(|_| status != Status::Interrupted);
     let validation = validator
-        .map(|it| it.call(session.subject(), &report.result, VALIDATION_LIMIT))
+        .map(|validator| session.validate(&validator, &report.result, VALIDATION_LIMIT))
         .transpose()?;
-    let validation = validation.map(|call| {
-        (
-            call.finished.status.success(),
-            call.finished.stdout + &call.finished.stderr,
-        )
-    });
+    let validation = validation.map(|call| (call.finished.status.success(), call.output()));
     let diff = arguments.diff.then(|| diff(&original, &report.result));
 
     if common.format == Format::Json {
-        let mut object = report.json(status);
+        let mut object = view::json(&report, status);
         for (name, (functions, statements)) in [("before", before), ("after", after)] {
             (object[name]["functions"], object[name]["statements"]) =
                 (functions.into(), statements.into());
@@ -125,7 +126,7 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         terminal::emit_json(common, &object)?;
         return Ok(status);
     }
-    let mut text = report.text(common.verbose);
+    let mut text = view::text(&report, common.verbose);
     _ = writeln!(
         text,
         "Functions: from {} to {}. Statements: from {} to {}.",

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use crate::options::{Common, Format};
 use crate::outcome::{SCHEMA, Status};
-use crate::{ranking, store, terminal};
+use crate::{ranking, terminal};
 
 /// Tell everything that the last run knows about one line
 #[derive(Args)]
@@ -69,7 +69,7 @@ struct Mutant<'a> {
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let (ranker, run) = (
         arguments.by.ranker()?,
-        store::open(arguments.run.as_deref())?,
+        ranking::open_run(arguments.run.as_deref())?,
     );
     arguments.by.check(&ranker, &run)?;
     let elements = elements_at(&run.program, &arguments.place)?;

@@ -1,12 +1,12 @@
 //! `faultloc completions` and `faultloc manual`, from the one definition of the options.
 
 use anyhow::Context;
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
 use crate::options::Common;
 use crate::outcome::Status;
-use crate::{Cli, terminal};
+use crate::terminal;
 
 /// Print a script that completes faultloc's options in a shell
 #[derive(Args)]
@@ -27,30 +27,27 @@ pub struct Manual {}
 
 const WRITTEN: Status = Status::Done("written");
 
-pub fn completions(arguments: Completions, common: &Common) -> anyhow::Result<Status> {
+pub fn completions(
+    arguments: Completions,
+    mut definition: clap::Command,
+    common: &Common,
+) -> anyhow::Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(
-        arguments.shell,
-        &mut Cli::command(),
-        "faultloc",
-        &mut script,
-    );
+    clap_complete::generate(arguments.shell, &mut definition, "faultloc", &mut script);
     terminal::write(common, |out| out.write_all(&script)).map(|()| WRITTEN)
 }
 
-pub fn manual(common: &Common) -> anyhow::Result<Status> {
+pub fn manual(definition: clap::Command, common: &Common) -> anyhow::Result<Status> {
     match &common.output {
         Some(folder) => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
+            .and_then(|()| clap_mangen::generate_to(definition, folder))
             .with_context(|| {
                 format!(
                     "cannot write the pages into the folder {}",
                     folder.display()
                 )
             })?,
-        None => terminal::write(common, |out| {
-            clap_mangen::Man::new(Cli::command()).render(out)
-        })?,
+        None => terminal::write(common, |out| clap_mangen::Man::new(definition).render(out))?,
     }
     Ok(WRITTEN)
 }

@@ -56,14 +56,11 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     }
 }
 
-/// Shows what is being done, and says whether to go on with it.
+/// Shows what is being done, and lets it go on. The lab has nothing to save, so a signal
+/// simply ends the program.
 fn go_on(progress: &ProgressBar, message: String) -> ControlFlow<()> {
     progress.set_message(message);
-    if faultloc_exec::interrupted().is_some() {
-        ControlFlow::Break(())
-    } else {
-        ControlFlow::Continue(())
-    }
+    ControlFlow::Continue(())
 }
 
 fn interrupted() -> anyhow::Error {

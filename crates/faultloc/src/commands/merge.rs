@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use faultloc_engine::{shards, store};
 
 use crate::options::Common;
 use crate::outcome::Status;
-use crate::{ranking, shards, store};
+use crate::ranking;
 
 /// Join the shards of one run, and rank
 #[derive(Args)]
@@ -27,6 +28,6 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let ranker = arguments.ranking.by.ranker()?;
     let mut run = shards::merge(&arguments.runs)?;
-    store::keep(&mut run, Path::new("."), arguments.save.as_deref());
+    store::save_or_warn(&mut run, Path::new("."), arguments.save.as_deref());
     arguments.ranking.present_saved(run, &ranker, common)
 }

@@ -7,7 +7,7 @@ use faultloc_formats::traces;
 
 use crate::options::Common;
 use crate::outcome::Status;
-use crate::{ranking, store};
+use crate::ranking;
 
 /// Rank a saved run again, or another tool's coverage
 #[derive(Args)]
@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let ranker = arguments.ranking.by.ranker()?;
-    let mut run = store::open(arguments.run.as_deref())?;
+    let mut run = ranking::open_run(arguments.run.as_deref())?;
     if let Some(file) = &arguments.traces {
         traces::attach(&mut run, file)?;
     }

@@ -6,14 +6,17 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use faultloc_reduce::lists::Minimizer;
+use faultloc_reduce::session::{Judge, Subject};
 use faultloc_reduce::{Algorithm, passes};
 use regex::{Regex, RegexBuilder};
 use serde_json::json;
 
 use crate::options::{Common, Format};
 use crate::outcome::{SCHEMA, Status};
-use crate::reduction::{Judge, Options, Session, Subject};
+use crate::progress::Progress;
+use crate::reduction::Options;
 use crate::terminal;
+use crate::view::reduction as view;
 
 /// Shrink an input while it still shows a failure
 #[derive(Args)]
@@ -91,14 +94,16 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let mut without: Vec<&str> = arguments.without.iter().map(String::as_str).collect();
     without.extend(arguments.keep_names.then_some(passes::RENAME));
 
-    let mut session = Session::start(subject, judge, &arguments.options, common)?;
+    let progress = Progress::new(common);
+    let mut session = arguments.options.start(subject, judge, &progress, common)?;
     let report = session.search(|search| faultloc_reduce::reduce(search, algorithm, &without))?;
-    let status = report.status("reduced");
+    progress.clear();
+    let status = view::status(&report, "reduced");
     match common.format {
-        Format::Json => terminal::emit_json(common, &report.json(status))?,
+        Format::Json => terminal::emit_json(common, &view::json(&report, status))?,
         _ => terminal::emit(
             common,
-            &(report.text(common.verbose) + &report.excerpt().unwrap_or_default()),
+            &(view::text(&report, common.verbose) + &view::excerpt(&report).unwrap_or_default()),
         )?,
     }
     Ok(status)

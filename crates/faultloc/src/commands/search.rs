@@ -8,14 +8,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use faultloc_core::Warning;
+use faultloc_engine::selection::Selection;
+use faultloc_engine::settings;
 use faultloc_search::{Corpus, Findings, Ranker, Report, ReportError, Search, Weights};
 use serde::Serialize;
 
 use self::tree::Tree;
+use crate::globs::Globs;
 use crate::options::{Common, Format};
 use crate::outcome::{SCHEMA, Status};
-use crate::selection::Globs;
-use crate::{settings, terminal};
+use crate::terminal;
 
 /// How many entries of each list the text shows.
 const SHOWN: usize = 5;
@@ -60,11 +62,13 @@ struct Answer<'a> {
     warnings: &'a [Warning],
 }
 
-pub fn run(mut arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
-    settings::apply_here(&mut arguments.globs)?;
-    let (ranker, selection) = (ranker(&arguments.by)?, arguments.globs.selection()?);
+pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
+    let here = std::env::current_dir().context("cannot tell the current folder")?;
+    let mut globs = (&arguments.globs).into();
+    settings::apply_to_globs(&mut globs, &here)?;
+    let (ranker, selection) = (ranker(&arguments.by)?, Selection::new(&globs)?);
     let report = read_report(&arguments.report)?;
-    let tree = Tree::here(&selection)?;
+    let tree = Tree::walk(&here, &selection, &common.cancel)?;
     let paths: Vec<&str> = tree.paths.iter().map(String::as_str).collect();
     let top = common
         .top

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use faultloc_core::text::java_package;
 use faultloc_core::{ElementId, Program, SourceFile};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
@@ -112,4 +111,17 @@ fn package_and_class(file: &SourceFile) -> (String, String) {
             escaped(class.unwrap_or(name)).into_owned(),
         ),
     }
+}
+
+/// The package that Java source declares.
+fn java_package(source: &str) -> Option<&str> {
+    source.lines().find_map(|line| {
+        Some(
+            line.trim()
+                .strip_prefix("package ")?
+                .split(';')
+                .next()?
+                .trim(),
+        )
+    })
 }

@@ -49,12 +49,12 @@ fn failures(report: Report, group: &Ranked, out: &mut dyn Write) -> io::Result<(
         let message = test
             .failure
             .as_ref()
-            .map_or("", |failure| failure.headline());
+            .map_or(String::new(), |failure| failure.summary(WIDTH));
         writeln!(
             out,
             "- {} {}",
             span(&brief(&test.id, WIDTH)),
-            span(&brief(message, WIDTH))
+            span(&message)
         )?;
     }
     match failing.len().saturating_sub(FAILURES) {

@@ -15,10 +15,13 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_');
 /// Suspects up to this rank are warnings, and the rest are notes.
 const WARNINGS: usize = 5;
+/// GitHub keeps this many results of a run, and refuses a file with five times as many.
+const MOST_RESULTS: usize = 5_000;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
     let notification =
         |it: &faultloc_core::Warning| json!({"level": "warning", "message": message(&it.text)});
+    let suspects = report.all(MOST_RESULTS).take(MOST_RESULTS);
     let log = json!({
         "version": "2.1.0",
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -38,7 +41,7 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
                 "executionSuccessful": true,
                 "toolExecutionNotifications": Vec::from_iter(report.run.warnings.iter().map(notification)),
             }],
-            "results": Vec::from_iter(report.all(usize::MAX).map(|it| result(report, &it))),
+            "results": Vec::from_iter(suspects.map(|suspect| result(report, &suspect))),
         }],
     });
     serde_json::to_writer(&mut *out, &log)?;

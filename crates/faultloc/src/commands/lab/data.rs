@@ -6,6 +6,7 @@ use faultloc_core::evidence::Kind;
 use faultloc_core::features::KINDS;
 use faultloc_core::text;
 use faultloc_core::{Run, Warning, WarningKind};
+use faultloc_engine::store;
 use faultloc_formats::manifest::{self, Row};
 use faultloc_formats::traces;
 use faultloc_lab::{Bug, Level};
@@ -15,7 +16,7 @@ use serde_json::{Value, json};
 use super::output::{self};
 use crate::options::Common;
 use crate::outcome::Status;
-use crate::{store, terminal};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -42,7 +43,7 @@ pub struct Data {
 
 const UNREADABLE: WarningKind = WarningKind::UnreadableRun;
 const NOT_RANKED: WarningKind = WarningKind::FaultNotRanked;
-const NO_FUNCTIONS: &str = "no-functions";
+const NO_FUNCTIONS: WarningKind = WarningKind::NoFunctions;
 
 impl Source {
     /// Of the features, only those given are worked out.
@@ -123,9 +124,14 @@ fn load(row: &Row, level: Level, features: &[usize]) -> (Option<Bug>, Vec<Warnin
     let about_traces = run
         .warnings
         .iter()
-        .filter(|warning| warning.kind == "traces-unmatched");
+        .filter(|warning| warning.kind == WarningKind::TracesUnmatched);
     let mut warnings: Vec<Warning> = about_traces
-        .map(|other| warning(&other.kind, &format!("has stray traces: {}", other.text)))
+        .map(|other| {
+            warning(
+                other.kind.clone(),
+                &format!("has stray traces: {}", other.text),
+            )
+        })
         .collect();
     if !bug.is_findable() {
         let reason = match (bug.unexecuted.first(), bug.unknown.first()) {
@@ -169,7 +175,7 @@ fn absent_evidence(bugs: &[Bug], features: &[usize]) -> Option<Warning> {
 }
 
 fn read(row: &Row) -> anyhow::Result<Run> {
-    let mut run = store::open(Some(&row.run))?;
+    let mut run = store::open(&row.run)?;
     if let Some(file) = &row.traces {
         traces::attach(&mut run, file)?;
     }
@@ -185,7 +191,7 @@ impl Data {
         positions.iter().map(|&at| &self.bugs[at]).collect()
     }
 
-    fn count(&self, kind: &str) -> usize {
+    fn count(&self, kind: WarningKind) -> usize {
         self.warnings
             .iter()
             .filter(|warning| warning.kind == kind)

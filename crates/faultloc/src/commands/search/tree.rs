@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use faultloc_core::{Warning, WarningKind};
+use faultloc_engine::Cancel;
+use faultloc_engine::selection::{Selection, read_source};
 use faultloc_search::sources;
 
 use crate::outcome::Status;
-use crate::selection::{Selection, read_source};
 
 pub struct Tree {
     pub paths: Vec<String>,
@@ -20,9 +21,9 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn here(selection: &Selection) -> anyhow::Result<Self> {
+    pub fn walk(here: &Path, selection: &Selection, cancel: &Cancel) -> anyhow::Result<Self> {
         let ((mut paths, unwalked), is_chosen) =
-            (selection.walk(Path::new(".")), selection.is_chosen());
+            (selection.walk(here, cancel), selection.is_chosen());
         paths.retain(|path| {
             sources::is_source(path)
                 && selection.wants(path)

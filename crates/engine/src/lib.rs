@@ -1,0 +1,44 @@
+//! faultloc as a library: find a project, run its tests, and gather the evidence.
+//!
+//! [`Session::run`], [`Session::isolate`] and [`Session::sharpen`] each take a [`Config`], report
+//! through [`Events`], and stop when their [`Cancel`] is cancelled. Nothing here prints, handles a
+//! signal or reads the current folder, so one process can run many sessions side by side.
+//!
+//! The program that links this must call [`start_up`] first in `main`.
+
+mod config;
+pub mod debloat;
+mod error;
+mod events;
+mod isolate;
+mod locate;
+mod project;
+pub mod selection;
+mod session;
+pub mod settings;
+pub mod shards;
+mod sharpen;
+mod sources;
+pub mod store;
+mod survey;
+mod test_code;
+mod unparsed;
+
+pub use config::{Analysis, Config, Shards, TestCommand};
+pub use error::{Error, Result};
+pub use events::Events;
+pub use faultloc_exec::Cancel;
+pub use isolate::Isolation;
+pub use locate::add_report;
+pub use project::as_typed;
+pub use session::Session;
+pub use sharpen::{Sharpened, Sharpening};
+
+/// Call this first in `main`, and keep the result until the end.
+///
+/// Build tools and the sandbox start this same program as their helper, and so does the watchdog
+/// that tidies up after a kill. In those roles the call does not return.
+pub fn start_up() -> faultloc_exec::Supervision {
+    faultloc_runners::stand_in();
+    faultloc_exec::supervise()
+}

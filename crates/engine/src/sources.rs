@@ -1,0 +1,78 @@
+//! Reading a project's code into the program that is ranked.
+
+use faultloc_core::program::MAX_ELEMENTS;
+use faultloc_core::text::count;
+use faultloc_core::{FileId, Program, SourceFile, Warning, WarningKind};
+use faultloc_syntax::languages;
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::selection::{Selection, read_source};
+use crate::test_code;
+
+#[derive(Default)]
+pub(crate) struct Sources {
+    pub program: Program,
+    pub warnings: Vec<Warning>,
+    /// The files that their grammar could not read whole.
+    pub unparsed: Vec<FileId>,
+}
+
+/// Test files are kept for their assertions, and have no elements.
+pub(crate) fn read(project: &Project, selection: &Selection) -> Result<Sources> {
+    let root = project.root();
+    let (paths, mut warnings) = selection.walk(root, &project.invocation.cancel);
+    let read_file = |path: String| {
+        let language = languages::of(&path).filter(|language| project.measures(*language))?;
+        let is_test = language.is_test_file(&path);
+        if !is_test && !selection.wants(&path) {
+            return None;
+        }
+        Some(match read_source(&root.join(&path)) {
+            Ok(text) => Ok(SourceFile {
+                path,
+                text: Some(text),
+                is_test,
+            }),
+            Err(error) => Err(format!("{path} is left out: {error}")),
+        })
+    };
+    let results: Vec<_> = paths.into_par_iter().filter_map(read_file).collect();
+    let mut files = Vec::new();
+    for result in results {
+        match result {
+            Ok(file) => files.push(file),
+            Err(text) => warnings.push(Warning::new(WarningKind::UnreadableFile, text)),
+        }
+    }
+
+    test_code::classify(&mut files);
+    for file in &mut files {
+        file.is_test &= !selection.wants_test(&file.path);
+    }
+    files.retain(|file| file.is_test || selection.wants(&file.path));
+    if selection.is_chosen() && files.iter().all(|file| file.is_test) {
+        return Err(Error::Usage(format!(
+            "--include matches no source file; its globs start from {}",
+            root.display()
+        )));
+    }
+
+    let (program, flaws) = faultloc_syntax::program(files);
+    if program.elements.len() > MAX_ELEMENTS {
+        return Err(Error::Failed(format!(
+            "the code has more statements than the limit of {MAX_ELEMENTS}; choose some of it with --include"
+        )));
+    }
+    tracing::debug!(
+        "read {} with {}",
+        count(program.files.len(), "file"),
+        count(program.elements.len(), "statement")
+    );
+    Ok(Sources {
+        program,
+        warnings,
+        unparsed: flaws.into_iter().map(|(file, _line)| file).collect(),
+    })
+}

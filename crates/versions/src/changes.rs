@@ -1,0 +1,299 @@
+//! The edits between a good version and today's, without those to the tests.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+
+use faultloc_core::runner::Version;
+use faultloc_core::{ElementId, Program};
+use faultloc_syntax::{MAX_SOURCE_BYTES, Source, descendants, languages};
+use similar::{DiffTag, TextDiff};
+
+use crate::snapshot::Snapshot;
+
+pub struct Changes {
+    pub files: Vec<File>,
+    /// In the order of their files and lines.
+    pub edits: Vec<Change>,
+}
+
+pub struct File {
+    pub path: String,
+    good: Option<Vec<u8>>,
+    today: Option<Vec<u8>>,
+}
+
+/// The least that can be reversed: one line, or a whole file that was added, was removed or is not text.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub file: usize,
+    /// Edits with no unchanged line between them share a number.
+    pub hunk: usize,
+    /// Today's lines and the good version's, from 0. A whole file has none.
+    lines: Option<[Range<usize>; 2]>,
+}
+
+impl Changes {
+    /// `program` is today's, and says which source files are test code.
+    pub fn between(good: &Snapshot, today: &Snapshot, program: &Program) -> io::Result<Self> {
+        let is_test_source: HashMap<&str, bool> = program
+            .files
+            .iter()
+            .map(|file| (file.path.as_str(), file.is_test))
+            .collect();
+        let mut this = Self {
+            files: Vec::new(),
+            edits: Vec::new(),
+        };
+        for path in good.files.union(&today.files) {
+            let is_test = match is_test_source.get(path.as_str()) {
+                Some(&is_test) => is_test,
+                None => is_of_tests(path),
+            };
+            let good_file = good.folder.join(path);
+            let today_file = today.folder.join(path);
+            if is_test || !good.knows(path) || is_large(&good_file) || is_large(&today_file) {
+                continue;
+            }
+            this.add(File {
+                path: path.clone(),
+                good: read_if_present(&good_file)?,
+                today: read_if_present(&today_file)?,
+            });
+        }
+        Ok(this)
+    }
+
+    fn add(&mut self, file: File) {
+        if file.good == file.today {
+            return;
+        }
+        let (number, mut hunk) = (
+            self.files.len(),
+            self.edits.last().map_or(0, |last| last.hunk + 1),
+        );
+        let text = |bytes: &Option<Vec<u8>>| {
+            String::from_utf8(bytes.clone()?)
+                .ok()
+                .filter(|text| !text.contains('\0'))
+        };
+        let Some((today, good)) = text(&file.today).zip(text(&file.good)) else {
+            self.edits.push(Change {
+                file: number,
+                hunk,
+                lines: None,
+            });
+            return self.files.push(file);
+        };
+        let (tests, good_tests) = (
+            test_lines(&file.path, &today),
+            test_lines(&file.path, &good),
+        );
+        let is_test = |tests: &[Range<usize>], lines: &Range<usize>| {
+            tests
+                .iter()
+                .any(|it| it.start < lines.end && lines.start < it.end)
+        };
+        let (own, other): (Vec<&str>, Vec<&str>) = (
+            today.split_inclusive('\n').collect(),
+            good.split_inclusive('\n').collect(),
+        );
+        let mut settings = TextDiff::configure();
+        let diff = settings
+            .algorithm(similar::Algorithm::Patience)
+            .timeout(Duration::from_secs(5))
+            .diff_slices(&own, &other);
+        let mut at = 0;
+        for (tag, own, other) in diff.ops().iter().map(|step| step.as_tag_tuple()) {
+            let nth = |lines: Range<usize>, line: usize| {
+                (lines.start + line).min(lines.end)..(lines.start + line + 1).min(lines.end)
+            };
+            let own = at..at + own.len();
+            let lines = (0..own.len().max(other.len()))
+                .map(|line| [nth(own.clone(), line), nth(other.clone(), line)]);
+            let lines = lines.filter(|[own, other]| {
+                tag != DiffTag::Equal && !is_test(&tests, own) && !is_test(&good_tests, other)
+            });
+            self.edits.extend(lines.map(|lines| Change {
+                file: number,
+                hunk,
+                lines: Some(lines),
+            }));
+            (at, hunk) = (own.end, hunk + usize::from(tag == DiffTag::Equal));
+        }
+        self.files.push(file);
+    }
+
+    /// Today's version with some edits reversed. Their positions are in order.
+    pub fn reversed(&self, chosen: &[usize]) -> Version {
+        let of_file = |edits: &[usize]| {
+            let file = &self.files[self.edits[edits[0]].file];
+            let lines = |bytes: &'_ Option<Vec<u8>>| {
+                Vec::from_iter(
+                    bytes
+                        .as_deref()
+                        .unwrap_or_default()
+                        .split_inclusive(|&byte| byte == b'\n')
+                        .map(<[u8]>::to_vec),
+                )
+            };
+            let (mut today, good) = (lines(&file.today), lines(&file.good));
+            for &edit in edits.iter().rev() {
+                let Some([own, other]) = self.edits[edit].lines.clone() else {
+                    return (file.path.clone(), file.good.clone());
+                };
+                today.splice(own, good[other].iter().cloned());
+            }
+            (file.path.clone(), Some(today.concat()))
+        };
+        chosen
+            .chunk_by(|&a, &b| self.edits[a].file == self.edits[b].file)
+            .map(of_file)
+            .collect()
+    }
+
+    /// The good version, with today's tests.
+    pub fn good(&self) -> Version {
+        self.reversed(&Vec::from_iter(0..self.edits.len()))
+    }
+
+    /// Today's lines of an edit, from 1. Where it only removed lines, those on both sides.
+    pub fn lines(&self, edit: usize) -> (u32, u32) {
+        let (edit, count) = (&self.edits[edit], |bytes: &Vec<u8>| {
+            bytes.split_inclusive(|&byte| byte == b'\n').count()
+        });
+        let last = self.files[edit.file].today.as_ref().map_or(1, count).max(1) as u32;
+        match &edit.lines {
+            None => (1, last),
+            Some([own, _]) if own.is_empty() => {
+                ((own.start as u32).max(1), (own.start as u32 + 1).min(last))
+            }
+            Some([own, _]) => (own.start as u32 + 1, own.end as u32),
+        }
+    }
+
+    /// The statements that some edits touch.
+    pub fn elements(&self, program: &Program, edits: &[usize]) -> Vec<ElementId> {
+        let of_edit = |&edit: &usize| {
+            let (file, (first, last)) = (
+                program.file_named(&self.files[self.edits[edit].file].path),
+                self.lines(edit),
+            );
+            let all = file.map_or(0..0, |file| program.elements_of(file));
+            all.filter(move |&id| {
+                program.element(id).line <= last && first <= program.element(id).end_line
+            })
+        };
+        Vec::from_iter(BTreeSet::from_iter(edits.iter().flat_map(of_edit)))
+    }
+
+    /// The patch that makes these edits, as git writes one.
+    pub fn patch(&self, chosen: &[usize]) -> String {
+        let of_file = |(path, before): (&String, &Option<Vec<u8>>)| {
+            let after = &self
+                .files
+                .iter()
+                .find(|file| file.path == *path)
+                .expect("the version is of these files")
+                .today;
+            let name = |side: &str, content: &Option<Vec<u8>>| {
+                content
+                    .as_ref()
+                    .map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
+            };
+            let (old, new) = (name("a", before), name("b", after));
+            match [before, after]
+                .map(|content| str::from_utf8(content.as_deref().unwrap_or_default()))
+            {
+                [Ok(before), Ok(after)] => TextDiff::from_lines(before, after)
+                    .unified_diff()
+                    .header(&old, &new)
+                    .to_string(),
+                _ => format!("Binary files {old} and {new} differ\n"),
+            }
+        };
+        self.reversed(chosen).iter().map(of_file).collect()
+    }
+}
+
+fn is_large(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|file| file.len() > MAX_SOURCE_BYTES)
+}
+
+fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    path.is_file().then(|| fs_err::read(path)).transpose()
+}
+
+/// Tests' data is kept as it is today too. Cargo reads its manifests from the user's tree, so they can't be reversed.
+fn is_of_tests(path: &str) -> bool {
+    languages::of(path).is_some_and(|language| language.is_test_file(path))
+        || path.split('/').any(|part| {
+            matches!(
+                part,
+                "test" | "tests" | "testdata" | "Cargo.toml" | "Cargo.lock"
+            )
+        })
+}
+
+/// The lines of test code inside a file of ordinary code, with the attribute before each part.
+fn test_lines(path: &str, text: &str) -> Vec<Range<usize>> {
+    let Some(language) = languages::of(path) else {
+        return Vec::new();
+    };
+    let source = Source::parse(language, text);
+    let is_test = |node| language.is_test_code(&source, node);
+    let parts = descendants(source.root(), |node| !is_test(node)).filter(|node| is_test(*node));
+    parts
+        .map(|node| node.start_position().row.saturating_sub(1)..node.end_position().row + 1)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn between(path: &str, good: &str, today: &str) -> Changes {
+        let mut changes = Changes {
+            files: Vec::new(),
+            edits: Vec::new(),
+        };
+        changes.add(File {
+            path: path.to_owned(),
+            good: Some(good.into()),
+            today: Some(today.into()),
+        });
+        changes
+    }
+
+    #[test]
+    fn tests_inside_a_source_file_stay_as_they_are_today() {
+        let file = |value, test| {
+            format!("const A: u8 = {value};\n\n#[cfg(test)]\nmod tests {{\n    {test}\n}}\n")
+        };
+        let changes = between(
+            "src/lib.rs",
+            &file(1, "fn old() {}"),
+            &file(2, "fn new() {}"),
+        );
+        assert_eq!(
+            changes.good()["src/lib.rs"],
+            Some(file(1, "fn new() {}").into())
+        );
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn reversing_every_edit_gives_the_good_version(good in "([abc]\r?\n){0,12}a?", today in "([abc]\n){0,12}") {
+            let version = between("a.txt", &good, &today).good();
+            prop_assert_eq!(version.get("a.txt").cloned().unwrap_or(Some(today.into())), Some(good.into()));
+        }
+    }
+}
