@@ -213,6 +213,9 @@ pub struct Survey {
     /// Whether our changes to the command may have silenced one of its own checks, such as a lint or
     /// a threshold of coverage. Then a green survey does not prove a green command.
     pub hides_checks: bool,
+    /// The project's files that tests have loaded without probes, by their paths from the root.
+    /// The program may lack some, such as the output of an earlier build.
+    pub unprobed_files: Vec<String>,
     /// What the command printed.
     pub output: String,
     pub warnings: Vec<Warning>,

@@ -25,6 +25,7 @@ impl Warning {
 #[serde(from = "String", into = "String")]
 pub enum WarningKind {
     BudgetSpent,
+    BuiltCodeRanked,
     CoverageLost,
     DoctestsLeftOut,
     EvidenceAbsent,

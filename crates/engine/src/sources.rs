@@ -19,6 +19,38 @@ pub(crate) struct Sources {
     pub unparsed: Vec<FileId>,
 }
 
+/// The program with those of these files that it lacks and that the user has not left out, if there is code in any.
+/// They come last, so that all it has keeps its ids.
+pub(crate) fn extended(
+    program: &Program,
+    paths: &[String],
+    project: &Project,
+    selection: &Selection,
+) -> Option<Program> {
+    let mut added = Vec::new();
+    for path in paths {
+        // These are tools' settings and caches.
+        let is_hidden = path.split('/').any(|part| part.starts_with('.'));
+        if !is_hidden
+            && program.file_named(path).is_none()
+            && selection.wants(path)
+            && let Some(language) = languages::of(path)
+            && let Ok(text) = read_source(&project.root().join(path))
+        {
+            added.push(SourceFile {
+                path: path.clone(),
+                text: Some(text),
+                is_test: language.is_test_file(path),
+            });
+        }
+    }
+    if added.iter().all(|file| file.is_test) {
+        return None;
+    }
+    let (extended, _) = faultloc_syntax::program([program.files.clone(), added].concat());
+    (extended.elements.len() <= MAX_ELEMENTS).then_some(extended)
+}
+
 /// Test files are kept for their assertions, and have no elements.
 pub(crate) fn read(project: &Project, selection: &Selection) -> Result<Sources> {
     let root = project.root();

@@ -11,8 +11,9 @@ use faultloc_formats::test_list;
 
 use crate::error::{Error, Result};
 use crate::project::as_typed;
+use crate::selection::Selection;
 use crate::session::Session;
-use crate::unparsed;
+use crate::{sources, unparsed};
 
 /// With `--failing`, how long the other tests get unless the user says otherwise.
 const TIME_FOR_OTHER_TESTS: Duration = Duration::from_secs(20);
@@ -29,7 +30,10 @@ impl Session<'_> {
             budget: self.config.budget.unwrap_or(TIME_FOR_OTHER_TESTS),
             timeout: self.config.timeout,
         };
-        let survey = self.run_tests(&scope)?;
+        let mut survey = self.run_tests(&scope)?;
+        if self.adopt_loaded_files(&survey)? {
+            survey = self.run_tests(&scope)?;
+        }
         self.events.test_output(&survey.output);
         self.is_parallel = survey.parallel;
         self.run.tests = survey.tests;
@@ -54,6 +58,30 @@ impl Session<'_> {
         unparsed::warn(&mut self.run, &self.unparsed);
         self.surveyed = Instant::now();
         Ok(())
+    }
+
+    /// Where tests fail, the code that they load is a suspect even if git ignores it. Says whether there is any.
+    fn adopt_loaded_files(&mut self, survey: &Survey) -> Result<bool> {
+        let is_red = survey.tests.iter().any(|test| test.verdict.fails());
+        if !is_red || self.cancel.is_cancelled() {
+            return Ok(false);
+        }
+        let selection = Selection::new(&self.config.globs)?;
+        let known = &self.run.program;
+        let paths = &survey.unprobed_files;
+        let Some(program) = sources::extended(known, paths, &self.project, &selection) else {
+            return Ok(false);
+        };
+        let added = &program.files[known.files.len()..];
+        let example = added.iter().find(|file| !file.is_test);
+        let text = format!(
+            "the tests load code that git ignores, such as {}, so that is ranked too. If it is built from \
+             other source, put the build into the test command to have the source ranked",
+            example.map_or("", |file| &file.path)
+        );
+        self.warn(WarningKind::BuiltCodeRanked, text);
+        self.run.program = program;
+        Ok(true)
     }
 
     fn known_failures(&self) -> Result<Vec<String>> {

@@ -152,6 +152,11 @@ pub trait Build: Send + Sync {
         false
     }
 
+    /// See `Survey::unprobed_files`.
+    fn unprobed_files(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether statements outside functions have probes. Otherwise they are worked out before any test runs.
     fn runs_top_level(&self) -> bool {
         false

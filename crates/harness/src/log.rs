@@ -329,6 +329,10 @@ impl Log {
             _ => None,
         };
         record.launch = self.writers[runner.unwrap_or(id)].launch.clone();
+        if let Some(runner) = runner {
+            // What a runner has set up, such as a server, is shared by the tests of all its workers.
+            record.test.covered |= self.scopes[self.writers[runner].root].covered();
+        }
         record.writer = writer.word.clone();
         record.has_predecessor = writer.has_ended_test;
         self.writers[id].has_ended_test = true;

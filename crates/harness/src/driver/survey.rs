@@ -198,6 +198,7 @@ impl Driver {
             parallel: self.is_parallel,
             exit,
             hides_checks: built.purpose == Purpose::Survey && built.build.hides_checks(),
+            unprobed_files: built.build.unprobed_files(),
             output: results.output,
             warnings: results.warnings,
         }

@@ -80,6 +80,10 @@ impl Scope {
         }
     }
 
+    pub fn covered(&self) -> &RoaringBitmap {
+        &self.measured.covered
+    }
+
     /// The time that it has waited is not its own.
     pub fn resume(&mut self) {
         self.is_paused = false;
