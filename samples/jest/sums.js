@@ -17,7 +17,7 @@ function share(total, people) {
 
 function settle(debt) {
   if (debt > 100) {
-    process.kill(process.pid, "SIGKILL");
+    process.abort();
   }
   return debt;
 }

@@ -3,6 +3,8 @@ const { clamp, halve, settle, share } = require("./sums");
 
 const pick = (scenario, failing, passing) => (process.env.SCENARIO === scenario ? failing : passing);
 
+if (process.env.SCENARIO === "stuck") halve(3);
+
 describe("sums", () => {
   test("inside", () => expect(clamp(5, 0, 10)).toBe(5));
   test("bound", () => expect(clamp(pick("wrong", 11, 10), 0, 10)).toBe(10));

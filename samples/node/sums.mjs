@@ -15,7 +15,7 @@ export function share(total, people) {
 
 export function settle(debt) {
   if (debt > 100) {
-    process.kill(process.pid, "SIGKILL");
+    process.abort();
   }
   return debt;
 }

@@ -21,7 +21,7 @@ pub static KINDS: &[&dyn Kind] = &[
 
     // jvm
 
-    // node
+    &node::Node,
 
     // ctest
 
@@ -36,8 +36,6 @@ pub fn stand_in() {
     // go
 
     // jvm
-
-    // node
 
     // ctest
 

@@ -5,6 +5,8 @@ import { clamp, halve, settle, share } from "../sums.mjs";
 
 const pick = (scenario, failing, passing) => (process.env.SCENARIO === scenario ? failing : passing);
 
+if (process.env.SCENARIO === "stuck") halve(3);
+
 describe("sums", () => {
   test("inside", () => strictEqual(clamp(5, 0, 10), 5));
   test("bound", () => strictEqual(clamp(pick("wrong", 11, 10), 0, 10), 10));

@@ -15,7 +15,7 @@ export function share(total: number, people: number): number {
 
 export function settle(debt: number): number {
   if (debt > 100) {
-    process.kill(process.pid, "SIGKILL");
+    process.abort();
   }
   return debt;
 }

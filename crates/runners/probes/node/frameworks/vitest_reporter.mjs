@@ -1,0 +1,4 @@
+// The module that `--reporter` names.
+/* global mockFaultloc */
+
+export default mockFaultloc.vitest.Reporter;
