@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use faultloc_core::runner::{Capabilities, Isolation, Plan, Result, Support, Version};
 use faultloc_core::site::Site;
-use faultloc_core::{FileId, Program, Verdict};
+use faultloc_core::{FileId, Program, Test, Verdict};
 use faultloc_exec::Cancel;
 use faultloc_instrument::Emitter;
 use faultloc_sandbox::{Files, Workspace};
 
-use crate::{CommandLine, Job, KnownTest, ProbeConfig, Record, Report, Running, Start, Workspaces};
+use crate::{
+    CommandLine, Job, KnownTest, Launch, ProbeConfig, Record, Report, Running, Start, Workspaces,
+};
 
 /// A test that runs first in its process must load what it needs, which in the survey an earlier one did.
 const WARM_UP: Duration = Duration::from_millis(100);
@@ -94,6 +96,8 @@ pub struct BuildRequest<'a> {
     pub program: &'a Program,
     /// For trials.
     pub plan: Option<&'a Plan>,
+    /// For trials: those of their tests that failed in the survey, and so may be traced.
+    pub failing: &'a [&'a Test],
     /// The files that differ from the user's for everyone: another version's, or a plan's edits.
     pub version: &'a Version,
     /// The files with probes and switches in them. Only compilers and loaders should see these, and no linter.
@@ -121,6 +125,9 @@ pub trait Build: Send + Sync {
     fn start<'a>(&'a self, job: &Job, start: &Start) -> Result<Box<dyn Running + 'a>> {
         start.spawn(job, self.workspace())
     }
+
+    /// A runner of a job has said how many tests it will run, one at a time. A back end may use a spare core now.
+    fn note_tests_found(&self, _launch: &Launch) {}
 
     /// Adds what the framework's own reports say to what the probes did.
     fn verdicts(&self, _job: &Job, _report: &mut Report) -> Result<()> {
@@ -166,6 +173,11 @@ pub trait Build: Send + Sync {
     /// without the others, to be credited with that code.
     fn may_memoize(&self) -> bool {
         true
+    }
+
+    /// The same, for a back end that can tell from the survey's records.
+    fn has_memoized(&self, _program: &Program, _records: &[Record]) -> bool {
+        self.may_memoize()
     }
 
     /// Whether a file that was written while tests ran is a build's all the same, which trials will need.

@@ -280,7 +280,7 @@ impl Runner for Driver {
             plan: Some(plan),
             version: &version,
             is_measured: plan.edits.is_empty(),
-            stepped: failing.map(|test| test.id.as_str()).collect(),
+            failing: failing.copied().collect(),
             ..Order::new(
                 Purpose::Trials(plan.isolation),
                 Selection::Tests(&known),

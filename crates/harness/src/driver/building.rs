@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use faultloc_core::mutant::Edit;
 use faultloc_core::runner::{Error, Plan, Result, Version};
 use faultloc_core::text::count;
-use faultloc_core::{FileId, Program};
+use faultloc_core::{FileId, Program, Test};
 use faultloc_exec::{Cache, write_atomically};
 use faultloc_instrument::{Request, Rewriting, apply_edits};
 
@@ -27,7 +27,7 @@ pub(super) struct Order<'a> {
     pub version: &'a Version,
     pub is_measured: bool,
     /// The tests whose own statements are to be followed.
-    pub stepped: Vec<&'a str>,
+    pub failing: Vec<&'a Test>,
 }
 
 impl<'a> Order<'a> {
@@ -40,7 +40,7 @@ impl<'a> Order<'a> {
             plan: None,
             version: &UNCHANGED,
             is_measured: purpose != Purpose::Plain,
-            stepped: Vec::new(),
+            failing: Vec::new(),
         }
     }
 }
@@ -114,10 +114,11 @@ impl Driver {
             Some(content) => content.clone(),
             None => std::fs::read(self.invocation.root.join(path)).ok(),
         };
+        let stepped: Vec<&str> = order.failing.iter().map(|test| test.id.as_str()).collect();
         Rewriting::new(&Request {
             program: order.program,
             plan: order.plan.unwrap_or(&Plan::default()),
-            stepped: &order.stepped,
+            stepped: &stepped,
             emitter: &|file| self.backend.emitter(order.program, file),
             original: &original,
         })
@@ -157,6 +158,7 @@ impl Driver {
             selection: order.selection,
             program: order.program,
             plan: order.plan,
+            failing: &order.failing,
             version: order.version,
             probed,
             is_measured: order.is_measured,

@@ -26,7 +26,7 @@ impl Driver {
         };
         let failing = results.records.iter().filter(may_rely_on_others);
         let failing: Vec<KnownTest> = failing.take(MOST_TESTS).map(Record::known).collect();
-        if failing.is_empty() || !self.built().build.may_memoize() {
+        if failing.is_empty() || !self.built().build.has_memoized(program, &results.records) {
             return;
         }
         let supervisor = self.supervisor(

@@ -113,10 +113,15 @@ fn watch_in(
     if let Some(test) = &job.test {
         watcher.log.open_whole_job(test, &job.tag);
     }
+    let mut has_found_tests = false;
     let ending = loop {
         let status = running.wait(POLL)?;
         watcher.read_events()?;
         watcher.count(tally);
+        if !has_found_tests && status.is_none() && watcher.log.expected.is_some() {
+            has_found_tests = true;
+            watcher.note_tests_found();
+        }
         on_poll();
         match status {
             Some(Status::Interrupted) => break Ending::Stopped,
@@ -190,6 +195,14 @@ impl<'a> Watcher<'a> {
             .read(&String::from_utf8_lossy(&self.pending[..whole]));
         self.pending.drain(..whole);
         Ok(())
+    }
+
+    fn note_tests_found(&self) {
+        let mut writers = self.log.writers.iter();
+        let launch = writers.find_map(|writer| writer.launch.as_ref());
+        if let Some(launch) = launch.filter(|_| !self.log.is_parallel) {
+            self.supervisor.build.note_tests_found(launch);
+        }
     }
 
     fn count(&mut self, tally: &Mutex<Tally>) {
