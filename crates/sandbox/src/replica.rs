@@ -135,6 +135,13 @@ impl Replica {
         Ok(())
     }
 
+    /// Whether anything has changed since the checkpoint.
+    pub fn has_changed(&self) -> bool {
+        self.checkpoint
+            .as_ref()
+            .is_some_and(|checkpoint| *checkpoint != self.scan())
+    }
+
     /// Undoes all that has changed since the checkpoint.
     pub fn restore(&self) -> io::Result<()> {
         match &self.checkpoint {

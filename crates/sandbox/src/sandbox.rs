@@ -141,6 +141,16 @@ impl Sandbox {
         self.setup.wrap(&command)
     }
 
+    /// Whether [`Self::restore`] would have anything to undo.
+    pub fn has_writes(&self) -> bool {
+        match (&self.workspace.storage, &self.folder) {
+            _ if self.writes != Writes::Discarded => false,
+            (Storage::Layer(_), Some(folder)) => !tree::names(&folder.join("upper")).is_empty(),
+            (Storage::Copy(replica), _) => lock(replica).has_changed(),
+            _ => false,
+        }
+    }
+
     /// Discards the writes so far, for a command that lives on to run many trials. `process` is that command's id.
     pub fn restore(&self, process: u32) -> io::Result<()> {
         if self.writes != Writes::Discarded {
