@@ -9,6 +9,9 @@ def pick(scenario, failing, passing):
     return failing if os.environ.get("SCENARIO") == scenario else passing
 
 
+halve(pick("stuck", 3, 4))
+
+
 class Sums(unittest.TestCase):
     def test_inside(self):
         self.assertEqual(clamp(5, 0, 10), 5)

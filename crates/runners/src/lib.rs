@@ -25,7 +25,7 @@ pub static KINDS: &[&dyn Kind] = &[
 
     // ctest
 
-    // python
+    &python::PythonTests,
 ];
 
 /// Call this first in `main`. Build tools start this program in place of a compiler or a test, and

@@ -10,6 +10,9 @@ def pick(scenario, failing, passing):
     return failing if os.environ.get("SCENARIO") == scenario else passing
 
 
+halve(pick("stuck", 3, 4))
+
+
 def test_inside():
     assert clamp(5, 0, 10) == 5
 

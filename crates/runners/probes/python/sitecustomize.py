@@ -1,5 +1,6 @@
-"""Starts the probe in every Python process of a run, then loads the module that this one hides."""
+"""Starts the probe in every Python process of a job, then loads the module that this one hides."""
 
+import atexit
 import importlib.machinery
 import os
 import sys
@@ -15,9 +16,18 @@ def _load_hidden() -> None:
         spec.loader.exec_module(module)
 
 
-# A test may start any interpreter, also one too old for the probe.
-if sys.version_info >= (3, 9) and "FAULTLOC_PROBE" in os.environ:  # noqa: UP036
-    from faultloc_probe import start
+def _refuse_if_tests_ran(job: str) -> None:
+    if "unittest" in sys.modules:
+        with open(os.path.join(job, "events"), "a") as events:
+            events.write("old\t0\tunsupported\tthe tests run on a Python that is too old: 3.9 or later is needed\n")
 
-    start()
+
+if "FAULTLOC_JOB" in os.environ and "FAULTLOC_SITES" in os.environ:
+    if sys.version_info >= (3, 9):  # noqa: UP036
+        from faultloc_probe import start
+
+        start()
+    elif "FAULTLOC_OWNER" not in os.environ:
+        # A test may start any interpreter, but the tests themselves need the probe.
+        atexit.register(_refuse_if_tests_ran, os.environ["FAULTLOC_JOB"])
 _load_hidden()

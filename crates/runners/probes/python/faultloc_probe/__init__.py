@@ -1,31 +1,37 @@
-"""faultloc's probe for Python. It needs only the standard library, and imports little until pytest is there.
+"""faultloc's probe for Python. It needs only the standard library, and imports little until a test framework is there.
 
 PYTEST_DONT_REWRITE
 """
 
 import os
 
+#: When the first module has been imported, the function `attach` of the second is called with it.
+FRAMEWORKS = {
+    "_pytest.config": "faultloc_probe.pytest_hooks",
+    "unittest": "faultloc_probe.unittest_hooks",
+    "django.core.management": "faultloc_probe.django_hooks",
+    "django.test.runner": "faultloc_probe.django_hooks",
+}
+
 
 def start() -> None:
-    """Records hits in a survey. In a worker, and in the processes that its tests start, it only applies edits."""
+    """Runs as an interpreter starts. That may be one that runs tests, one that a test has started, or any other."""
+    from . import process
+
+    try:
+        with open(os.path.join(process.JOB, "config"), "rb") as config:
+            records_coverage = config.readline() == b"mode\tcover\n"
+    except OSError:
+        # It has outlived its job.
+        return
     from . import loading
 
-    loading.install()
-    if "FAULTLOC_WORKER" not in os.environ:
+    loading.install({} if process.OWNER else FRAMEWORKS)
+    if records_coverage:
         from . import recorder
 
         recorder.start()
-    if "FAULTLOC_UNITTEST" in os.environ:
-        from . import units
+    elif process.MUTANT in os.environ:
+        from . import swap
 
-        units.install()
-
-
-def visit() -> None:
-    """Runs pytest in a replica, whose folders are all on `PYTHONPATH`."""
-    import sys
-
-    import pytest
-
-    sys.path[:] = os.environ["PYTHONPATH"].split(os.pathsep)
-    sys.exit(pytest.main(sys.argv[1:]))
+        swap.mutate_child(os.environ[process.MUTANT])

@@ -4,11 +4,48 @@ from __future__ import annotations
 
 import sys
 import traceback
-from typing import Any
+from typing import NamedTuple
 
 from . import files, values
+from .protocol import Event
 
 _OUTER_FRAMES, _INNER_FRAMES = 30, 100
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+class Failure:
+    def __init__(self, message: str | None, frames: list[Frame] | None = None) -> None:
+        self.message = message or ""
+        #: The innermost first.
+        self.frames = frames or []
+        self.compared: tuple[str | None, str | None] | None = None
+        self.assertion: str | None = None
+        self.call: str | None = None
+        self.inputs: list[tuple[str, str]] = []
+
+    def events(self) -> list[Event]:
+        events: list[Event] = [("error", self.message)]
+        events += [("frame", *frame) for frame in self.frames]
+        events += [("input", *parameter) for parameter in self.inputs]
+        if self.compared:
+            events.append(("compared", *self.compared))
+        if self.assertion:
+            events.append(("assertion", self.assertion))
+        if self.call:
+            events.append(("call", self.call))
+        return events
+
+    def line_in_test(self, test_id: str) -> int:
+        """The line at which the test's own function failed, or 0 if it did not run."""
+        file, _, rest = test_id.partition("::")
+        function = rest.partition("[")[0].rpartition("::")[2]
+        own = (frame.line for frame in self.frames if frame.function == function and frame.file.endswith(file))
+        return next(own, 0)
 
 
 def unwrapped(error: BaseException) -> BaseException:
@@ -18,17 +55,21 @@ def unwrapped(error: BaseException) -> BaseException:
     return error
 
 
-def describe(error: BaseException, compared: tuple[str | None, str | None] | None = None) -> dict[str, Any]:
+def describe(error: BaseException, compared: tuple[str | None, str | None] | None = None) -> Failure:
     error = unwrapped(error)
     doctest = sys.modules.get("doctest")
     if type(error).__name__ == "MultipleDoctestFailures":
         error = vars(error)["failures"][0]
     if doctest and isinstance(error, doctest.UnexpectedException):
-        return {**describe(error.exc_info[1]), "assertion": error.example.source.strip()}
+        failure = describe(error.exc_info[1])
+        failure.assertion = error.example.source.strip()
+        return failure
     if doctest and isinstance(error, doctest.DocTestFailure):
         got, want = values.text(error.got.strip()), values.text(error.example.want.strip())
-        message = f"Expected {want or 'nothing'}, got {got or 'nothing'}"
-        return {"message": message, "assertion": error.example.source.strip(), "compared": (got, want)}
+        failure = Failure(f"Expected {want or 'nothing'}, got {got or 'nothing'}")
+        failure.assertion = error.example.source.strip()
+        failure.compared = (got, want)
+        return failure
 
     walked = list(traceback.walk_tb(error.__traceback__))
     for frame, _ in walked:
@@ -38,8 +79,10 @@ def describe(error: BaseException, compared: tuple[str | None, str | None] | Non
     cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     if cause:
         frames += [frame for frame in _frames(cause) if frame not in frames]
-    known = compared is not None and None not in compared and isinstance(error, AssertionError)
-    return {"message": _message(error), "frames": frames, "compared": compared if known else None}
+    failure = Failure(_message(error), frames)
+    if compared is not None and None not in compared and isinstance(error, AssertionError):
+        failure.compared = compared
+    return failure
 
 
 def _message(error: BaseException) -> str | None:
@@ -50,7 +93,7 @@ def _message(error: BaseException) -> str | None:
     return values.text(f"{type(error).__name__}: {detail}" if detail else type(error).__name__)
 
 
-def _frames(error: BaseException) -> list[dict[str, Any]]:
+def _frames(error: BaseException) -> list[Frame]:
     """Innermost first, without the machinery that called the test or loaded the module."""
     ours = ("_pytest.", "pluggy.", "importlib", "_frozen_importlib", "faultloc_probe", "unittest.")
     places = [
@@ -61,4 +104,4 @@ def _frames(error: BaseException) -> list[dict[str, Any]]:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         places.append((error.filename, error.lineno, "<module>"))
     del places[_OUTER_FRAMES:-_INNER_FRAMES]
-    return [{"file": files.relative(path), "line": line, "function": name} for path, line, name in reversed(places)]
+    return [Frame(files.relative(path), line, name) for path, line, name in reversed(places)]

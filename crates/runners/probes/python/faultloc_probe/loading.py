@@ -5,6 +5,7 @@ from __future__ import annotations
 import marshal
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 
 from . import files
@@ -12,47 +13,58 @@ from . import files
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import CodeType
+    from contextlib import AbstractContextManager
+    from types import CodeType, ModuleType
 
 #: Gives a measured file's code from its path, or None to load it as it is.
 provider: Callable[[files.File, str], CodeType | None] | None = None
+#: Surrounds the top level of each measured module.
+around_import: Callable[[], AbstractContextManager[None]] | None = None
 
-_EDITS = os.environ.get("FAULTLOC_EDITS")
+_CODE_CACHE = os.environ["FAULTLOC_CODE"]
 
 
-def install() -> None:
-    usual = SourceFileLoader.get_code
+def install(frameworks: dict[str, str]) -> None:
+    """`frameworks` names the module of ours that attaches to each of theirs."""
+    usual_get_code = SourceFileLoader.get_code
+    usual_exec_module = SourceFileLoader.exec_module
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
         file = files.measured(self.path)
-        code = file and (_edited(file, self.path) or (provider and provider(file, self.path)))
-        return code or usual(self, fullname)
+        if file is None:
+            return usual_get_code(self, fullname)
+        code = provider(file, self.path) if provider else None
+        if code is None and file.is_changed():
+            code = compile(file.source(self.path), self.path, "exec", dont_inherit=True)
+        return code or usual_get_code(self, fullname)
 
+    def exec_module(self: SourceFileLoader, module: ModuleType) -> None:
+        if around_import and files.measured(self.path):
+            with around_import():
+                usual_exec_module(self, module)
+        else:
+            usual_exec_module(self, module)
+        if self.name in frameworks:
+            import_module(frameworks[self.name]).attach(module)
+
+    # A warning passes over frames of this name on its way to the importer, whose filters must apply to it.
+    exec_module.__code__ = exec_module.__code__.replace(co_filename="<faultloc importlib._bootstrap>")
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+    SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign,assignment]
+    if files.COPY:
+        from . import moving
 
-
-def keep_from_pytest() -> None:
-    """pytest loads some modules by itself, plug-ins among them. Measured ones must come through the usual loader."""
-    from _pytest.assertion.rewrite import AssertionRewritingHook as Hook
-
-    usual = Hook._should_rewrite
-
-    def should_rewrite(self: Hook, name: str, fn: str, state: object) -> bool:
-        return not files.measured(fn) and usual(self, name, fn, state)  # type: ignore[arg-type]
-
-    Hook._should_rewrite = should_rewrite  # type: ignore[method-assign]
+        moving.install(files.ROOT, files.COPY)
 
 
 def probed(file: files.File, path: str) -> CodeType:
     """A file's code with a probe before every statement. It is kept between runs."""
-    with open(path, "rb") as stream:
-        source = stream.read()
+    source = file.source(path)
     key = (source, path, file.row, sys.flags.optimize)
     name = f"{file.name.replace('/', '%')[-200:]}.{sys.implementation.cache_tag}"
-    kept = os.path.join(os.environ["FAULTLOC_CODE"], name)
+    kept = os.path.join(_CODE_CACHE, name)
     try:
-        with open(kept, "rb") as stream:
-            stored: tuple[object, CodeType] = marshal.loads(stream.read())
+        stored: tuple[object, CodeType] = marshal.loads(files.read(kept))
         if stored[0] == key:
             return stored[1]
     except (OSError, EOFError, ValueError):
@@ -67,11 +79,3 @@ def probed(file: files.File, path: str) -> CodeType:
     except OSError:  # A confined process can't write there.
         pass
     return code
-
-
-def _edited(file: files.File, path: str) -> CodeType | None:
-    if _EDITS is None or not os.path.exists(edited := os.path.join(_EDITS, "files", file.name)):
-        return None
-    # The mark tells the worker that the edit took effect, also when that was in a test's child process.
-    with open(edited, encoding="utf-8", newline="") as stream, open(os.path.join(_EDITS, "loaded"), "w"):
-        return compile(stream.read(), path, "exec", dont_inherit=True)

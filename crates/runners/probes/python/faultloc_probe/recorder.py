@@ -1,4 +1,4 @@
-"""The wide pass's record: one byte for each statement, in a mapped file, so that it survives a crash.
+"""The record of coverage: one byte for each statement, in a mapped file, so that it survives a crash.
 
 A test's child processes map the same file. They only ever store ones, so they need no lock.
 """
@@ -10,16 +10,12 @@ import mmap
 import os
 import sys
 
-from . import files, loading
+from . import files, loading, process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
-
-#: Whether this process adds to the record of the test that started it.
-inherited = "FAULTLOC_HITS" in os.environ
-path = os.environ.get("FAULTLOC_HITS") or os.path.join(files.FOLDER, f"hits-{os.getpid()}")
 
 _SIZE = max(files.SITE_COUNT, 1)
 _CO_OPTIMIZED = 1
@@ -30,6 +26,7 @@ _tables: dict[str, tuple[dict[int, list[int]], list[tuple[int, int]]] | None] = 
 
 
 def _map() -> mmap.mmap:
+    path = os.path.join(process.JOB, f"hits-{process.OWNER or os.getpid()}")
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT)
     try:
         os.ftruncate(descriptor, _SIZE)
@@ -42,9 +39,6 @@ hits = _map()
 
 
 def start() -> None:
-    if "FAULTLOC_EDITS" in os.environ:
-        # The sites are those of another version.
-        return
     if _tool:
         events = _monitoring.events
         _monitoring.use_tool_id(_tool, "faultloc")
@@ -55,27 +49,27 @@ def start() -> None:
     vars(builtins)["_faultloc_hits"] = hits
     loading.provider = loading.probed
     # A script is not imported, so it has no probes.
-    if inherited and sys.argv and os.path.isfile(sys.argv[0]) and files.measured(sys.argv[0]):
+    if process.OWNER and sys.argv and os.path.isfile(sys.argv[0]) and files.measured(sys.argv[0]):
         sys.settrace(_trace_script)
 
 
-def take() -> list[int]:
+def take() -> list[tuple[int, int]]:
     """Clears the record, and returns the start and the end of each stretch of hits."""
-    bounds: list[int] = []
+    stretches = []
     start = hits.find(b"\1", 0)
     while start >= 0:
         end = hits.find(b"\0", start)
         end = _SIZE if end < 0 else end
         hits[start:end] = bytes(end - start)
-        bounds += (start, end)
+        stretches.append((start, end))
         start = hits.find(b"\1", end)
-    if _tool and bounds:
+    if _tool and stretches:
         _monitoring.restart_events()
-    return bounds
+    return stretches
 
 
-def put_back(bounds: list[int]) -> None:
-    for start, end in zip(bounds[::2], bounds[1::2]):
+def put_back(stretches: list[tuple[int, int]]) -> None:
+    for start, end in stretches:
         hits[start:end] = b"\1" * (end - start)
 
 

@@ -1,7 +1,11 @@
-"""Takes trials, and forks for each.
+"""The fork server: a process that has collected the tests, and forks for each job.
 
-It speaks JSON, one line a message, on one connection for each job. Where forking would be unsound, because the
-project started a thread while it was imported, it says so, runs one trial itself and ends.
+It first forks once for each job that may run at a time, and each of those connects to faultloc. They receive a job's
+folder as a line of JSON, and answer with the id of the process that runs it and then with how that ended. The tests'
+events go to the job's own file.
+
+Where forking would be unsound, because a thread was started while the tests were collected, the server says so, runs
+one job itself and ends.
 """
 
 from __future__ import annotations
@@ -10,84 +14,77 @@ import faulthandler
 import gc
 import json
 import os
-import shutil
 import signal
 import socket
 import threading
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from . import trial
-from .swap import Swapper
+from . import isolation, trial
+from .job import Job
+from .session import Session
+from .swap import Swapper, Swaps
 
 
-def serve(suite: trial.Suite, orders: dict[str, Any]) -> NoReturn:
-    forks = threading.active_count() == 1
-    swapper, descriptors = Swapper(), trial.open_files()
+def serve(session: Session, suite: trial.Suite) -> NoReturn:
+    settings = session.job.server or {}
+    server = Server(session, suite)
     faulthandler.disable()
+    isolation.discard_errors()
+    if server.forks and settings["connections"] > 1:
+        isolation.take_turns_at_ports(os.path.join(session.job.folder, "ports"))
     # A collection in a fork would copy every page that it looks at.
     gc.freeze()
-    for _ in range(orders["jobs"] - 1 if forks else 0):
+    for _ in range(settings["connections"] - 1 if server.forks else 0):
         if os.fork() == 0:
             break
     try:
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.connect(orders["socket"])
-            Server(connection.detach(), suite, swapper, descriptors, forks).serve()
+            connection.connect(settings["socket"])
+            server.serve(connection.detach())
     finally:
         os._exit(0)
 
 
 class Server:
-    def __init__(self, channel: int, suite: trial.Suite, swapper: Swapper, descriptors: list[int], forks: bool) -> None:
-        self.channel, self.suite, self.swapper, self.descriptors, self.forks = (
-            channel,
-            suite,
-            swapper,
-            descriptors,
-            forks,
-        )
-        self.folder = os.path.join(os.environ["TMPDIR"], str(os.getpid()))
+    def __init__(self, session: Session, suite: trial.Suite) -> None:
+        self.session = session
+        self.suite = suite
+        self.forks = threading.active_count() == 1
+        self.swapper = Swapper()
+        self.descriptors = isolation.open_files()
 
-    def send(self, message: dict[str, Any]) -> None:
-        # The first newline ends whatever a killed trial left half written.
-        with open(self.channel, "wb", closefd=False) as stream:
-            stream.write(b"\n" + json.dumps(message).encode() + b"\n")
+    def serve(self, channel: int) -> None:
+        def send(message: object) -> None:
+            os.write(channel, json.dumps(message).encode() + b"\n")
 
-    def serve(self) -> None:
-        self.send({"ready": {"forks": self.forks}})
-        plan = None
-        with open(self.channel, "rb", closefd=False) as requests:
-            for request in map(json.loads, requests):
-                if request["plan"] != plan:
-                    plan = request["plan"]
-                    self.swapper.use(json.loads(Path(plan).read_bytes()) if plan else {})
-                self.answer(request)
+        send({"ready": {"forks": self.forks}})
+        with open(channel, "rb", closefd=False) as requests:
+            for line in requests:
+                job = Job(json.loads(line))
+                probes = trial.prepare(job, self.swapper)
+                if not self.forks:
+                    send({"started": os.getpid()})
+                    self.run(job, probes)
+                child = os.fork()
+                if child == 0:
+                    os.close(channel)
+                    self.run(job, probes)
+                send({"started": child})
+                status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+                with suppress(OSError):
+                    os.killpg(child, signal.SIGKILL)
+                send({"ended": status})
 
-    def answer(self, request: dict[str, Any]) -> None:
-        watched = request["watch"] != "nothing" or request["flip"]
-        swaps = self.swapper.probes(request["watch"] == "trace") if watched else None
-        for mutant in filter(None, request.get("screened", [request["mutant"]])):
-            self.swapper.outline(mutant["file"])
-        os.makedirs(self.folder, exist_ok=True)
-        child = os.fork() if self.forks else 0
-        if child == 0:
-            try:
-                os.setpgid(0, 0)
-                self.send({"process": os.getpid()})
-                trial.isolate(self.suite, self.folder, self.descriptors)
-                if "screened" in request:
-                    outcomes = self.suite.screen(request["tests"][0], request["screened"], self.swapper)
-                else:
-                    outcomes = self.suite.run(request, self.swapper, swaps)
-                for outcome in outcomes:
-                    self.send({"outcome": outcome})
-                self.send({"finished": None})
-            finally:
-                os._exit(0)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        with suppress(OSError):
-            os.killpg(child, signal.SIGKILL)
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.send({"ended": {"timed_out": status == -signal.SIGPROF}})
+    def run(self, job: Job, probes: Swaps | None) -> NoReturn:
+        status = 1
+        try:
+            os.setpgid(0, 0)
+            folder = os.path.join(job.folder, "tmp")
+            os.mkdir(folder)
+            isolation.isolate(folder, self.descriptors)
+            self.suite.use_folder(folder)
+            trial.run(self.session, self.suite, job, self.swapper, probes)
+            status = 0
+        finally:
+            os._exit(status)

@@ -7,13 +7,18 @@ import ast
 import builtins
 import functools
 import gc
+import json
+import os
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
-from . import files, loading, rewrite
+from . import files, loading, process, rewrite
+from .protocol import Writer
 
 Swaps = list[tuple[FunctionType, CodeType]]
+
+_MOST_ON_A_LINE = 16
 
 
 class Swapper:
@@ -21,6 +26,7 @@ class Swapper:
 
     def __init__(self) -> None:
         self.live: dict[str, list[FunctionType]] = {}
+        self.plan_file: str | None = None
         self.plan: dict[str, Any] = {}
         self.codes: dict[tuple[str, str], CodeType] = {}
         self.swaps: dict[str, Swaps] = {}
@@ -39,12 +45,17 @@ class Swapper:
     def restore(self) -> None:
         """Takes back a mutant. A remembered result would hide the next one."""
         apply(self.originals)
-        self.originals, loading.provider = [], None
+        self.originals = []
+        loading.provider = None
+        os.environ.pop(process.MUTANT, None)
         for function in self.memoized:
             function.cache_clear()
 
-    def use(self, plan: dict[str, Any]) -> None:
-        self.plan = plan
+    def use(self, plan_file: str | None) -> None:
+        if plan_file in (None, self.plan_file):
+            return
+        self.plan_file = plan_file
+        self.plan = json.loads(files.read(str(plan_file)))
         self.codes.clear()
         self.swaps.clear()
 
@@ -74,14 +85,15 @@ class Swapper:
             self.outlines[name] = list(_outermost(ast.parse(self.plan["sources"][name]), "if 1:"))
         return self.outlines[name]
 
-    def mutate(self, mutant: dict[str, Any]) -> dict[int, int]:
-        """Puts a mutant in force. The result stays empty until its statement is reached."""
+    def mutate(self, position: int, reached: dict[int, int]) -> None:
+        """Puts the plan's mutant in force. Its statement adds to `reached` whenever it runs."""
+        mutant = self.plan["mutants"][position]
         name, line = mutant["file"], mutant["line"]
         source = self.plan["sources"][name].encode()
-        mutated = source[: mutant["start"]] + mutant["text"].encode() + source[mutant["end"] :]
-        reached: dict[int, int] = {}
+        mutated = _mutated(source, mutant)
         vars(builtins)[rewrite.HITS] = reached
-        sites = {line: [0] * 16}
+        os.environ[process.MUTANT] = f"{position} {self.plan_file}"
+        sites = _sites(mutant)
 
         def on_import(file: files.File, path: str) -> CodeType | None:
             if file.name != name:
@@ -102,7 +114,42 @@ class Swapper:
                 swaps = _pairs([found for found in live if first <= found.__code__.co_firstlineno <= line], code)
                 self.originals += [(function, function.__code__) for function, _ in swaps]
                 apply(swaps)
-        return reached
+
+
+class _ReportsReaching:
+    """Stands for the hits of a mutant in a process that a test has started."""
+
+    def __init__(self) -> None:
+        self.has_reported = False
+
+    def __setitem__(self, _site: int, _value: int) -> None:
+        if not self.has_reported:
+            self.has_reported = True
+            Writer(process.JOB).write([("*", ("reached",))])
+
+
+def mutate_child(setting: str) -> None:
+    """Puts the mutant of a trial in force in a process that one of its tests has started."""
+    position, _, plan_file = setting.partition(" ")
+    plan = json.loads(files.read(plan_file))
+    mutant = plan["mutants"][int(position)]
+    mutated = _mutated(plan["sources"][mutant["file"]].encode(), mutant).decode()
+
+    def on_import(file: files.File, path: str) -> CodeType | None:
+        return rewrite.compiled(mutated, path, _sites(mutant)) if file.name == mutant["file"] else None
+
+    vars(builtins)[rewrite.HITS] = _ReportsReaching()
+    loading.provider = on_import
+
+
+def _mutated(source: bytes, mutant: dict[str, Any]) -> bytes:
+    text: str = mutant["text"]
+    return source[: mutant["start"]] + text.encode() + source[mutant["end"] :]
+
+
+def _sites(mutant: dict[str, Any]) -> dict[int, list[int]]:
+    """Every statement on a mutant's line gets the one probe, which tells that it was reached."""
+    return {mutant["line"]: [0] * _MOST_ON_A_LINE}
 
 
 def apply(swaps: Swaps) -> None:

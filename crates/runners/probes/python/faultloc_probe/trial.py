@@ -1,171 +1,158 @@
-"""Runs one trial, in a process that ends with it."""
+"""Runs one job of a server, in a process that ends with it."""
 
 from __future__ import annotations
 
 import builtins
 import os
-import resource
 import signal
-import stat
-import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
-from time import perf_counter
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
 
 from . import loading, rewrite, swap
+from .job import Job
+from .meters import Meter
+from .protocol import Event
+from .reporter import Reporter
+from .selection import Test
+from .session import Session
 from .watch import Watch
 
-_SPARE_MEMORY = 2 << 30
 _STEPS_PER_TURN = 10
-_MAX_FILE = 1 << 30
+
+
+class Suite(Protocol):
+    """A framework's part of a server, which has collected the tests and run none."""
+
+    def run(self, tests: list[Test]) -> None:
+        """Runs and reports these in order, and then tears down what they have set up."""
+
+    def use_folder(self, folder: str) -> None:
+        """Keeps the framework's temporary files there."""
 
 
 class Runaway(BaseException):
     """Not an `Exception`, which the project might catch."""
 
 
-class Turns:
-    """Counts the turns of a mutated function's loops, so that most endless ones stop early and at a fixed point."""
+class TrialMeter(Meter):
+    """Keeps each test within its limits, and reports whether it reached the mutant and what the probes saw."""
 
-    def __init__(self, steps: int) -> None:
-        self.count, self.limit = 0, steps // _STEPS_PER_TURN
+    def __init__(self, job: Job) -> None:
+        self.limits = job.limits
+        self.watch: Watch | None = None
+        #: The mutant's probe adds to it.
+        self.reached: dict[int, int] = {}
+        self.turns = 0
+        self.most_turns = 0
         vars(builtins)[rewrite.TURN] = self.turn
 
     def turn(self) -> None:
-        self.count += 1
-        if self.count > self.limit:
+        """Counts the turns of a mutated function's loops, so that most endless ones stop early and at a fixed point."""
+        self.turns += 1
+        if self.turns > self.most_turns:
             raise Runaway
 
+    def start(self, test_id: str | None) -> None:
+        limit = self.limits.get(test_id or "")
+        steps = limit["steps"] if limit else max((other["steps"] for other in self.limits.values()), default=0)
+        self.turns = 0
+        self.most_turns = steps // _STEPS_PER_TURN
+        # It is processor time that counts, so that a busy machine changes no verdict. The signal ends the process.
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, limit["seconds"] if limit else 0)
 
-class Suite:
-    """The collected tests, none of which has run. Each has a `nodeid`, and a subclass knows how to run it."""
+    def take(self) -> list[Event]:
+        if self.watch:
+            return self.watch.take()
+        events: list[Event] = [("reached",)] if self.reached else []
+        self.reached.clear()
+        return events
 
-    def __init__(self) -> None:
-        self.items: list[Any] = []
-        self.by_id: dict[str, Any] = {}
-        #: The failures to collect, by the id of the module.
-        self.broken: dict[str, dict[str, Any]] = {}
-        self.paused: Callable[[], AbstractContextManager[None]] = nullcontext
+    def finish(self) -> list[Event]:
+        # Writing a long trace is no part of the test's time.
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        if self.turns > self.most_turns:
+            return [("runaway",), ("steps", self.most_turns)]
+        if self.watch is None:
+            return []
+        steps = self.watch.executed
+        self.watch.reset()
+        return [("steps", steps)]
 
-    def hold(self, items: list[Any]) -> None:
-        self.items, self.by_id = items, {item.nodeid: item for item in items}
-
-    def find(self, id_: str, position: int | None) -> Any:
-        """An id that holds a random value differs in each process, so the test's position stands in."""
-        item = self.items[position] if position is not None and position < len(self.items) else None
-        if item and (item.nodeid == id_ or id_ not in self.by_id):
-            return item if item.nodeid.partition("[")[0] == id_.partition("[")[0] else None
-        return self.by_id.get(id_)
-
-    def run(self, request: dict[str, Any], swapper: swap.Swapper, swaps: swap.Swaps | None) -> Iterator[dict[str, Any]]:
-        watch, reached = None, {}
-        if swaps is not None:
-            watch = Watch(request["watch"], request["flip"], swapper.plan)
-            self.paused, loading.provider = watch.paused, swapper.probed
-            swap.apply(swaps)
-            if watch.mode == "trace":
-                watch.follow_steps()
-        elif request["mutant"]:
-            try:
-                reached = swapper.mutate(request["mutant"])
-            except SyntaxError:
-                return
-        items = [self.find(test["id"], test["position"]) for test in request["tests"]]
-        for index, (test, item) in enumerate(zip(request["tests"], items)):
-            reached.clear()
-            if watch:
-                watch.reset()
-            outcome = self.run_one(test, item, next(filter(None, items[index + 1 :]), None))
-            outcome["reached"] = bool(reached)
-            if watch:
-                outcome.update(reached=watch.reached, steps=watch.executed, events=watch.take())
-            yield outcome
-            if request["stop_at_failure"] and outcome["verdict"] != "passed":
-                with suppress(Exception):
-                    self.tear_down(item)
-                return
-
-    def screen(self, test: dict[str, Any], mutants: list[Any], swapper: swap.Swapper) -> Iterator[dict[str, Any]]:
-        """Runs one test under each mutant in turn, or under none."""
-        item = self.find(test["id"], test["position"])
-        for mutant in mutants:
-            swapper.restore()
-            try:
-                reached = swapper.mutate(mutant) if mutant else {}
-            except SyntaxError:
-                yield {"verdict": "skipped"}
-                continue
-            yield {**self.run_one(test, item, None), "reached": bool(reached)}
-            if swapper.is_tainted:
-                return
-
-    def run_one(self, test: dict[str, Any], item: Any, following: Any) -> dict[str, Any]:
-        if item is None:
-            homes = ("conftest.py", test["id"].partition("::")[0])
-            failure = next((self.broken[home] for home in homes if home in self.broken), None)
-            # Without a position it stands for the import of a module.
-            missing = "passed" if test["position"] is None else "skipped"
-            return {"verdict": "failed" if failure else missing, "failure": failure}
-        _limit_time(test["seconds"])
-        start, turns = perf_counter(), Turns(test["steps"])
-        outcome = self.execute(item, following)
-        if turns.count > turns.limit:
-            return {"verdict": "timed-out", "steps": test["steps"] // _STEPS_PER_TURN}
-        return {**outcome, "seconds": perf_counter() - start}
-
-    def execute(self, item: Any, following: Any) -> dict[str, Any]:
-        """Gives a verdict and a failure."""
-        raise NotImplementedError
-
-    def tear_down(self, item: Any) -> None:
-        """For when the test that was to follow will not run."""
-
-    def use_folder(self, folder: str) -> None:
-        os.environ["TMPDIR"] = tempfile.tempdir = folder
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        if self.watch:
+            with self.watch.paused():
+                yield
+        else:
+            yield
 
 
-def isolate(suite: Suite, folder: str, descriptors: list[int]) -> None:
-    """Gives this process its own temporary folder and file offsets, and bounds what it can take."""
-    suite.use_folder(folder)
-    for descriptor in descriptors:
-        with suppress(OSError):
-            _reopen(descriptor)
-    with suppress(OSError, ValueError), open("/proc/self/statm") as memory:
-        used = int(memory.read().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (used + _SPARE_MEMORY,) * 2)
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_FSIZE, (_MAX_FILE,) * 2)
+def prepare(job: Job, swapper: swap.Swapper) -> swap.Swaps | None:
+    """Does what is slow before the fork, so that later trials find it done. Gives the probes that the job needs."""
+    swapper.use(job.plan)
+    for position in [job.mutant, *job.screened]:
+        if position is not None:
+            swapper.outline(swapper.plan["mutants"][position]["file"])
+    if job.mode in ("sample", "trace") or job.flip:
+        return swapper.probes(job.mode == "trace")
+    return None
 
 
-def open_files() -> list[int]:
-    def is_file(descriptor: int) -> bool:
+def run(session: Session, suite: Suite, job: Job, swapper: swap.Swapper, probes: swap.Swaps | None) -> None:
+    broken = session.reporter.failures
+    meter = TrialMeter(job)
+    session.job = job
+    session.reporter = Reporter(job.folder, meter, keeps_stacks=job.mode == "verdicts")
+    session.reporter.say(("process", os.getpid(), "runner"))
+    os.environ.update(FAULTLOC_JOB=job.folder, FAULTLOC_OWNER=str(os.getpid()))
+    if probes is not None:
+        meter.watch = Watch(job.mode, job.flip, swapper.plan)
+        loading.provider = swapper.probed
+        swap.apply(probes)
+        if job.mode == "trace":
+            meter.watch.follow_steps()
+
+    tests = [test for test in session.catalog.find_all(job) if test.id not in job.skip]
+    if job.screened:
+        _screen(session, suite, tests, swapper, meter)
+        return
+    if job.mutant is not None:
         try:
-            return stat.S_ISREG(os.fstat(descriptor).st_mode)
-        except OSError:
-            return False
-
-    return [descriptor for descriptor in map(int, os.listdir("/dev/fd")) if is_file(descriptor)]
-
-
-def _reopen(descriptor: int) -> None:
-    """Forks share a file's offset. A nameless file, such as pytest's captured output, must not be shared at all."""
-    status, offset = os.fstat(descriptor), os.lseek(descriptor, 0, os.SEEK_CUR)
-    if status.st_nlink == 0:
-        with tempfile.TemporaryFile(buffering=0) as own:
-            own.write(os.pread(descriptor, status.st_size, 0))
-            os.dup2(own.fileno(), descriptor)
-    elif sys.platform == "linux":
-        import fcntl
-
-        own_descriptor = os.open(f"/proc/self/fd/{descriptor}", fcntl.fcntl(descriptor, fcntl.F_GETFL))
-        os.dup2(own_descriptor, descriptor)
-        os.close(own_descriptor)
-    os.lseek(descriptor, offset, os.SEEK_SET)
+            swapper.mutate(job.mutant, meter.reached)
+        except SyntaxError:
+            return
+    for wanted in job.only:
+        if wanted.id in job.skip or session.catalog.find(wanted):
+            continue
+        if wanted.is_group and wanted.id in session.reloads:
+            session.reloads[wanted.id]()
+            continue
+        # What could not be loaded fails as its file did, or as the start-up did.
+        failure = broken.get(session.start_up) or broken.get(wanted.id.partition("::")[0])
+        if wanted.is_group and (failure or wanted.id == session.start_up):
+            session.reporter.open_group(wanted.id, wanted.locator)
+            session.reporter.close_group(failure)
+        elif failure:
+            session.reporter.open_test(Test(wanted.id, "", None))
+            session.reporter.close_test("failed", failure)
+    suite.run(tests)
 
 
-def _limit_time(seconds: float) -> None:
-    """It is processor time that counts, so that a busy machine changes no verdict. The signal ends the process."""
-    signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+def _screen(session: Session, suite: Suite, tests: list[Test], swapper: swap.Swapper, meter: TrialMeter) -> None:
+    """Runs the one wanted test under each mutant in turn."""
+    if session.job.only[0].is_group or not tests:
+        return
+    for position in session.job.screened:
+        swapper.restore()
+        try:
+            if position is not None:
+                swapper.mutate(position, meter.reached)
+        except SyntaxError:
+            session.reporter.open_test(tests[0])
+            session.reporter.close_test("skipped", None)
+            continue
+        suite.run(tests)
+        if swapper.is_tainted:
+            return

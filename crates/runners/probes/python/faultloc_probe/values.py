@@ -58,7 +58,7 @@ def _shown(value: Any, room: list[int]) -> str | None:
 
 
 def _encodable(text: str) -> str:
-    """Lone surrogates have no place in JSON."""
+    """Lone surrogates have no place in UTF-8."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
