@@ -13,6 +13,12 @@ func pick(scenario string, failing, passing int) int {
 	return passing
 }
 
+func init() {
+	if os.Getenv("SCENARIO") == "stuck" {
+		halve(3)
+	}
+}
+
 func equal(t *testing.T, got, want int) {
 	t.Helper()
 	if got != want {

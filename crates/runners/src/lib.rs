@@ -17,7 +17,7 @@ pub use kind::{Framework, Kind};
 pub static KINDS: &[&dyn Kind] = &[
     // cargo
 
-    // go
+    &go::GoTest,
 
     // jvm
 
@@ -33,7 +33,7 @@ pub static KINDS: &[&dyn Kind] = &[
 pub fn stand_in() {
     // cargo
 
-    // go
+    go::stand_in();
 
     // jvm
 

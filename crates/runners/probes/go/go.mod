@@ -1,3 +1,0 @@
-module faultlocprobe
-
-go 1.16
