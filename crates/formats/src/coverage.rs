@@ -28,38 +28,60 @@ struct GcovLine {
     count: f64,
 }
 
+/// Why a report cannot be read. Its text follows the file's name.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ReportError {
+    #[error("is not LCOV, Cobertura or gcov's JSON")]
+    OtherFormat,
+    #[error("is damaged: {0}")]
+    Damaged(String),
+}
+
 impl Lines {
     /// Adds a report in any of the three formats. They differ in their first character.
-    pub fn add(&mut self, report: &str) -> Result<(), String> {
+    ///
+    /// Cobertura does not say which of its source folders a file is in, so `is_file` is asked.
+    pub fn add(
+        &mut self,
+        report: &str,
+        is_file: &dyn Fn(&Path) -> bool,
+    ) -> Result<(), ReportError> {
         let report = report.trim_start_matches('\u{feff}').trim_start();
         match report.chars().next() {
-            Some('{') => self
-                .add_gcov(report)
-                .map_err(|error| format!("it is not gcov's JSON: {error}")),
-            Some('<') => self
-                .add_cobertura(report)
-                .map_err(|error| format!("it is not Cobertura's XML: {error}")),
+            Some('{' | '[') => self.add_gcov(report),
+            Some('<') => self.add_cobertura(report, is_file),
             _ => self.add_lcov(report),
         }
     }
 
-    /// Lines of one file should stand together.
-    pub fn note_all(&mut self, lines: &[(&Path, u32)], ran: bool) {
-        for same in lines.chunk_by(|a, b| a.0.as_os_str() == b.0.as_os_str()) {
-            self.note(same[0].0, same.iter().map(|(_, line)| (*line, ran)));
+    /// Adds lines that ran. Those of one file should stand together.
+    pub fn add_executed(&mut self, lines: &[(&Path, u32)]) {
+        for same in lines.chunk_by(is_same_file) {
+            self.note(same[0].0, same.iter().map(|(_, line)| (*line, true)));
+        }
+    }
+
+    /// The same for lines that have code, and may or may not have run.
+    pub fn add_existing(&mut self, lines: &[(&Path, u32)]) {
+        for same in lines.chunk_by(is_same_file) {
+            self.note(same[0].0, same.iter().map(|(_, line)| (*line, false)));
         }
     }
 
     fn note(&mut self, file: &Path, lines: impl IntoIterator<Item = (u32, bool)>) {
         let known = self.0.entry(file.to_owned()).or_default();
-        lines
-            .into_iter()
-            .for_each(|(line, ran)| *known.entry(line).or_default() |= ran);
+        for (line, has_run) in lines {
+            *known.entry(line).or_default() |= has_run;
+        }
     }
 
-    fn add_gcov(&mut self, report: &str) -> serde_json::Result<()> {
+    fn add_gcov(&mut self, report: &str) -> Result<(), ReportError> {
         for unit in serde_json::Deserializer::from_str(report).into_iter::<Gcov>() {
-            let unit = unit?;
+            let unit = match unit {
+                Ok(unit) => unit,
+                Err(error) if error.is_data() => return Err(ReportError::OtherFormat),
+                Err(error) => return Err(ReportError::Damaged(error.to_string())),
+            };
             for file in unit.files {
                 let lines = file
                     .lines
@@ -71,55 +93,75 @@ impl Lines {
         Ok(())
     }
 
-    fn add_cobertura(&mut self, report: &str) -> Result<(), roxmltree::Error> {
+    fn add_cobertura(
+        &mut self,
+        report: &str,
+        is_file: &dyn Fn(&Path) -> bool,
+    ) -> Result<(), ReportError> {
         let options = roxmltree::ParsingOptions {
             allow_dtd: true,
             ..Default::default()
         };
-        let document = roxmltree::Document::parse_with_options(report, options)?;
-        let source = document
-            .descendants()
-            .find(|node| node.has_tag_name("source"))
-            .and_then(|node| node.text());
-        for class in document
-            .descendants()
-            .filter(|node| node.has_tag_name("class"))
-        {
+        let document = roxmltree::Document::parse_with_options(report, options)
+            .map_err(|error| ReportError::Damaged(error.to_string()))?;
+        let all = |tag: &'static str| {
+            document
+                .descendants()
+                .filter(move |node| node.has_tag_name(tag))
+        };
+        if !document.root_element().has_tag_name("coverage") || all("project").next().is_some() {
+            return Err(ReportError::OtherFormat);
+        }
+        let sources: Vec<&str> = all("source").filter_map(|source| source.text()).collect();
+        for class in all("class") {
+            let Some(name) = class.attribute("filename") else {
+                continue;
+            };
+            let mut candidates = sources
+                .iter()
+                .map(|source| Path::new(source.trim()).join(name));
+            let file = candidates
+                .find(|path| is_file(path))
+                .unwrap_or_else(|| name.into());
             let lines = class.descendants().filter(|node| node.has_tag_name("line"));
-            let lines = lines.filter_map(|line| {
-                Some((
-                    line.attribute("number")?.parse().ok()?,
-                    line.attribute("hits")? != "0",
-                ))
-            });
-            self.note(
-                &Path::new(source.unwrap_or("").trim())
-                    .join(class.attribute("filename").unwrap_or("")),
-                lines,
-            );
+            self.note(&file, lines.filter_map(cobertura_line));
         }
         Ok(())
     }
 
-    fn add_lcov(&mut self, report: &str) -> Result<(), String> {
+    fn add_lcov(&mut self, report: &str) -> Result<(), ReportError> {
         let mut file = None;
         for (number, record) in (1..).zip(report.lines().map(str::trim)) {
             if let Some(path) = record.strip_prefix("SF:") {
                 file = Some(Path::new(path));
             } else if let Some(fields) = record.strip_prefix("DA:") {
-                let mut fields = fields.split(',');
-                let line = fields
-                    .next()
-                    .and_then(|line| line.parse().ok())
-                    .zip(fields.next().map(|hits| hits != "0"));
-                let (file, line) = file
-                    .zip(line)
-                    .ok_or_else(|| format!("line {number} is not an LCOV record"))?;
+                let (Some(file), Some(line)) = (file, lcov_line(fields)) else {
+                    return Err(ReportError::Damaged(format!(
+                        "line {number} is not an LCOV record"
+                    )));
+                };
                 self.note(file, [line]);
             }
         }
         Ok(())
     }
+}
+
+fn is_same_file(first: &(&Path, u32), second: &(&Path, u32)) -> bool {
+    first.0.as_os_str() == second.0.as_os_str()
+}
+
+/// A line's number, and whether it ran.
+fn cobertura_line(line: roxmltree::Node) -> Option<(u32, bool)> {
+    Some((
+        line.attribute("number")?.parse().ok()?,
+        line.attribute("hits")? != "0",
+    ))
+}
+
+fn lcov_line(fields: &str) -> Option<(u32, bool)> {
+    let mut fields = fields.split(',');
+    Some((fields.next()?.parse().ok()?, fields.next()? != "0"))
 }
 
 #[cfg(test)]
@@ -128,6 +170,18 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
+
+    #[test]
+    fn a_report_of_another_kind_is_told_from_a_damaged_one() {
+        let add = |report| Lines::default().add(report, &|_| true).unwrap_err();
+        let istanbul = r#"{"/p/a.js": {"path": "/p/a.js"}}"#;
+        for report in [istanbul, "<coverage><project/></coverage>", "<testsuites/>"] {
+            assert_eq!(add(report), ReportError::OtherFormat);
+        }
+        for report in [r#"{"files": [{"fi"#, "<coverage><packa", "SF:a.c\nDA:3"] {
+            assert!(matches!(add(report), ReportError::Damaged(_)));
+        }
+    }
 
     proptest! {
         #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
@@ -140,7 +194,7 @@ mod tests {
             let reports = [
                 format!("\u{feff}TN:\r\nSF:/p/a.c\r\n{}\r\nend_of_record", each(|a, b| format!("DA:{a},{b}"), "\r\n")),
                 format!(
-                    "<coverage><source>/p</source><class filename='a.c'>{}</class></coverage>",
+                    "<coverage><source>/other</source><source>/p</source><class filename='a.c'>{}</class></coverage>",
                     each(|a, b| format!("<line number='{a}' hits='{b}'/>"), "")
                 ),
                 format!(
@@ -150,7 +204,7 @@ mod tests {
             ];
             for report in reports {
                 let mut lines = Lines::default();
-                lines.add(&report).unwrap();
+                lines.add(&report, &|path| path == Path::new("/p/a.c")).unwrap();
                 let wanted = BTreeMap::from_iter(hits.iter().map(|(line, count)| (*line, *count > 0)));
                 prop_assert_eq!(lines.0, BTreeMap::from([("/p/a.c".into(), wanted)]));
             }

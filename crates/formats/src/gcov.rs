@@ -28,53 +28,75 @@ struct Function {
     tree: Vec<Arc>,
     /// The arcs of the tree from its leaves to its root, each with its end that is nearer the leaves.
     order: Vec<(Arc, usize)>,
-    /// A block, a file and a line.
-    lines: Vec<(usize, usize, u32)>,
+    lines: Vec<Line>,
 }
 
-/// The blocks that it leaves and enters.
-type Arc = (usize, usize);
+/// The blocks that control leaves and enters.
+#[derive(Clone, Copy, Debug)]
+struct Arc {
+    from: usize,
+    to: usize,
+}
+
+/// A line of source with code of one block.
+#[derive(Debug)]
+struct Line {
+    block: usize,
+    /// A position in [`Notes::files`].
+    file: usize,
+    number: u32,
+}
+
+/// What ties counters to their notes. A file that is cut short in its header has none.
+pub fn stamp_of_counters(counters: &[u8]) -> Option<u32> {
+    Fields::open(counters, b"gcda").map(|(_, stamp)| stamp)
+}
 
 impl Notes {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let (mut file, stamp) = Fields::open(bytes, b"gcno")?;
         let folder = Path::new(if file.version >= 9 { file.text()? } else { "" });
         file.take(if file.version >= 8 { 4 } else { 0 })?;
-        let (mut notes, mut id, mut source) = (
-            Self {
-                stamp,
-                ..Self::default()
-            },
-            0,
-            None,
-        );
-        let block = |number: u32| Some(number as usize).filter(|&it| it < bytes.len());
-        let end = |number: u32| block(number).map(|it| if it == EXIT_BLOCK { 0 } else { it });
+        let mut notes = Self {
+            stamp,
+            ..Self::default()
+        };
+        let mut function_id = 0;
+        let mut source = None;
+        // A damaged number must not make a huge graph.
+        let block = |number: u32| match number as usize {
+            EXIT_BLOCK => Some(0),
+            number => (number < bytes.len()).then_some(number),
+        };
         while let Some((tag, mut fields)) = file.record()? {
             if tag == FUNCTION {
-                id = fields.word()?;
+                function_id = fields.word()?;
             } else if tag == ARCS {
-                let (function, from) =
-                    (notes.functions.entry(id).or_default(), end(fields.word()?)?);
+                let function = notes.functions.entry(function_id).or_default();
+                let from = block(fields.word()?)?;
                 while let Some((to, flags)) = fields.word().zip(fields.word()) {
-                    let arcs = if flags & ON_TREE == 0 {
-                        &mut function.counted
-                    } else {
-                        &mut function.tree
-                    };
-                    arcs.push((from, end(to)?));
-                    function.blocks = function.blocks.max(from.max(end(to)?) + 1);
+                    function.add_arc(
+                        Arc {
+                            from,
+                            to: block(to)?,
+                        },
+                        flags,
+                    );
                 }
             } else if tag == LINES {
-                let (function, block) =
-                    (notes.functions.entry(id).or_default(), end(fields.word()?)?);
+                let function = notes.functions.entry(function_id).or_default();
+                let block = block(fields.word()?)?;
                 loop {
                     match fields.word()? {
                         0 => match fields.text()? {
                             "" => break,
                             name => source = Some(position(&mut notes.files, folder.join(name))),
                         },
-                        line => function.lines.push((block, source?, line)),
+                        number => function.lines.push(Line {
+                            block,
+                            file: source?,
+                            number,
+                        }),
                     }
                 }
             }
@@ -83,23 +105,22 @@ impl Notes {
         Some(notes)
     }
 
-    /// Whether the counters are from the same build.
-    pub fn fit(&self, counters: &[u8]) -> bool {
-        Fields::open(counters, b"gcda").is_some_and(|(_, stamp)| stamp == self.stamp)
+    /// Counters of the same build have the same.
+    pub fn stamp(&self) -> u32 {
+        self.stamp
     }
 
     /// Every line that has code.
     pub fn lines(&self) -> impl Iterator<Item = (&Path, u32)> {
-        self.functions
-            .values()
-            .flat_map(|it| &it.lines)
-            .map(|&(_, file, line)| (self.files[file].as_path(), line))
+        let lines = self.functions.values().flat_map(|function| &function.lines);
+        lines.map(|line| self.place(line))
     }
 
-    /// The lines that ran, some of them more than once.
+    /// The lines that ran, some of them more than once. Nothing, if the counters are cut short.
     pub fn executed(&self, counters: &[u8]) -> Option<Vec<(&Path, u32)>> {
-        let (mut file, mut function, mut found) =
-            (Fields::open(counters, b"gcda")?.0, None, Vec::new());
+        let (mut file, _) = Fields::open(counters, b"gcda")?;
+        let mut function = None;
+        let mut found = Vec::new();
         while let Some((tag, mut fields)) = file.record()? {
             if tag == FUNCTION {
                 function = fields.word().and_then(|id| self.functions.get(&id));
@@ -111,30 +132,42 @@ impl Notes {
                 let lines = function
                     .lines
                     .iter()
-                    .filter(|(block, ..)| ran.get(*block) == Some(&true));
-                found.extend(lines.map(|&(_, file, line)| (self.files[file].as_path(), line)));
+                    .filter(|line| ran.get(line.block) == Some(&true));
+                found.extend(lines.map(|line| self.place(line)));
             }
         }
         Some(found)
     }
+
+    fn place(&self, line: &Line) -> (&Path, u32) {
+        (&self.files[line.file], line.number)
+    }
 }
 
+/// Adds the file if it is new.
 fn position(files: &mut Vec<PathBuf>, file: PathBuf) -> usize {
-    files
-        .iter()
-        .rposition(|known| *known == file)
-        .unwrap_or_else(|| {
-            files.push(file);
-            files.len() - 1
-        })
+    if let Some(known) = files.iter().rposition(|known| *known == file) {
+        return known;
+    }
+    files.push(file);
+    files.len() - 1
 }
 
 impl Function {
+    fn add_arc(&mut self, arc: Arc, flags: u32) {
+        self.blocks = self.blocks.max(arc.from.max(arc.to) + 1);
+        if flags & ON_TREE == 0 {
+            self.counted.push(arc);
+        } else {
+            self.tree.push(arc);
+        }
+    }
+
     fn sort_tree(&mut self) {
         let mut around = HashMap::<usize, Vec<(Arc, usize)>>::new();
-        for (from, to) in std::mem::take(&mut self.tree) {
-            around.entry(from).or_default().push(((from, to), to));
-            around.entry(to).or_default().push(((from, to), from));
+        for arc in std::mem::take(&mut self.tree) {
+            around.entry(arc.from).or_default().push((arc, arc.to));
+            around.entry(arc.to).or_default().push((arc, arc.from));
         }
         let mut waiting = around.remove(&0).unwrap_or_default();
         while let Some((arc, far)) = waiting.pop() {
@@ -146,21 +179,21 @@ impl Function {
         self.order.reverse();
     }
 
-    /// For each block. What a leaf of the tree has too much or too little of must flow along its one unknown arc.
+    /// Whether each block ran. What a leaf of the tree has too much or too little of must flow along its one unknown arc.
     fn ran(&self, counts: impl Iterator<Item = i64>) -> Vec<bool> {
-        let (mut ran, mut excess) = (vec![false; self.blocks], vec![0_i128; self.blocks]);
-        let mut flow = |excess: &mut [i128], (from, to): Arc, count: i128| {
-            excess[from] -= count;
-            excess[to] += count;
-            ran[from] |= count > 0;
-            ran[to] |= count > 0;
+        let mut ran = vec![false; self.blocks];
+        let mut excess = vec![0_i128; self.blocks];
+        let mut flow = |excess: &mut [i128], arc: Arc, count: i128| {
+            excess[arc.from] -= count;
+            excess[arc.to] += count;
+            ran[arc.from] |= count > 0;
+            ran[arc.to] |= count > 0;
         };
-        self.counted
-            .iter()
-            .zip(counts)
-            .for_each(|(&arc, count)| flow(&mut excess, arc, count.into()));
+        for (&arc, count) in self.counted.iter().zip(counts) {
+            flow(&mut excess, arc, count.into());
+        }
         for &(arc, leaf) in &self.order {
-            let count = if leaf == arc.0 {
+            let count = if leaf == arc.from {
                 excess[leaf]
             } else {
                 -excess[leaf]
@@ -171,6 +204,7 @@ impl Function {
     }
 }
 
+/// The part of a file, or of one of its records, that is still to be read.
 #[derive(Clone, Copy)]
 struct Fields<'a> {
     rest: &'a [u8],
@@ -283,7 +317,8 @@ mod tests {
         #[test]
         fn blocks_without_a_counter_follow_from_the_flow(through_3 in 0..3_u32, through_4 in 0..3_u32) {
             let [notes, counters] = branching(through_3, through_4);
-            let (notes, all) = (Notes::parse(&notes).unwrap(), through_3 + through_4);
+            let notes = Notes::parse(&notes).unwrap();
+            let all = through_3 + through_4;
             let wanted = (2..).zip([all, through_3, through_4, all]).filter(|(_, count)| *count > 0);
             let wanted = Vec::from_iter(wanted.map(|(line, _)| (Path::new("a.c"), line)));
             prop_assert_eq!(notes.executed(&counters), Some(wanted));
@@ -294,7 +329,9 @@ mod tests {
             damage in prop::collection::vec((0..2_usize, any::<prop::sample::Index>(), any::<u8>()), 1..4),
         ) {
             let mut files = branching(1, 2);
-            damage.into_iter().for_each(|(file, at, byte)| *at.get_mut(&mut files[file]) = byte);
+            for (file, place, byte) in damage {
+                *place.get_mut(&mut files[file]) = byte;
+            }
             if let Some(notes) = Notes::parse(&files[0]) {
                 let executed = notes.executed(&files[1]).unwrap_or_default();
                 prop_assert!(executed.into_iter().all(|line| notes.lines().any(|known| known == line)));

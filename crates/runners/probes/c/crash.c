@@ -1,14 +1,18 @@
-/* Loaded into a program that was built with --coverage. A crash then ends it through exit, which writes its counters. */
+/* Preloaded into a program that was built with --coverage. A crash then ends it through exit, which writes its counters. */
 #include <signal.h>
 #include <stdlib.h>
 
-static void leave(int number) { exit(128 + number); }
+/* The status is the one that a shell gives to a program which this signal has ended. */
+static void exit_for_signal(int number) { exit(128 + number); }
 
 __attribute__((constructor)) static void catch_crashes(void) {
-    static char stack[1 << 16];
+    /* The program's own stack may be what has overflowed. */
+    static char memory[1 << 16];
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    stack_t own = {.ss_sp = stack, .ss_size = sizeof stack};
-    struct sigaction action = {.sa_handler = leave, .sa_flags = SA_ONSTACK | SA_RESETHAND};
-    sigaltstack(&own, NULL);
-    for (size_t at = 0; at < sizeof crashes / sizeof *crashes; at++) sigaction(crashes[at], &action, NULL);
+    stack_t stack = {.ss_sp = memory, .ss_size = sizeof memory};
+    struct sigaction action = {.sa_handler = exit_for_signal, .sa_flags = SA_ONSTACK | SA_RESETHAND};
+    sigaltstack(&stack, NULL);
+    for (size_t position = 0; position < sizeof crashes / sizeof *crashes; position++) {
+        sigaction(crashes[position], &action, NULL);
+    }
 }
