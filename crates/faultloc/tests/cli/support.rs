@@ -66,7 +66,7 @@ impl Project {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_faultloc"));
+        let mut command = clean_command(env!("CARGO_BIN_EXE_faultloc"));
         command
             .args(args)
             .current_dir(self.root())
@@ -147,6 +147,25 @@ impl Answer {
         serde_json::from_str(&self.stdout)
             .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
+}
+
+/// A command with only the variables that the conformance suite allows, and so none of cargo's.
+pub fn clean_command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let allowed = include_str!("../../../../conformance/environment.txt");
+    let is_allowed = |name: &str| {
+        allowed.lines().any(|line| match line.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => name == line,
+        })
+    };
+    let mut command = Command::new(program);
+    command.env_clear();
+    for (name, value) in std::env::vars_os() {
+        if name.to_str().is_some_and(is_allowed) {
+            command.env(name, value);
+        }
+    }
+    command
 }
 
 pub fn repository() -> PathBuf {
