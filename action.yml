@@ -24,7 +24,10 @@ runs:
       shell: bash
       run: |
         if ! command -v faultloc >/dev/null; then
-          cargo install --locked --path "$GITHUB_ACTION_PATH/crates/faultloc" --root "$RUNNER_TEMP/faultloc-install"
+          # In the user's checkout, rustup and cargo would take that project's toolchain and configuration.
+          cd "$GITHUB_ACTION_PATH"
+          unset RUSTUP_TOOLCHAIN
+          cargo install --locked --path crates/faultloc --root "$RUNNER_TEMP/faultloc-install"
           echo "$RUNNER_TEMP/faultloc-install/bin" >>"$GITHUB_PATH"
         fi
     - name: Locate the fault
