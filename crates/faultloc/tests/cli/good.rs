@@ -265,3 +265,26 @@ fn a_bad_good_version_is_named_for_what_it_is() {
         .exits(2)
         .complains("neither a folder nor a revision");
 }
+
+#[test]
+fn a_test_that_the_good_version_cannot_compile_costs_only_itself() {
+    let project = Project::new();
+    let manifest = "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n[workspace]\n";
+    let half = |divisor| format!("pub fn half(x: u8) -> u8 {{\n    x / {divisor}\n}}\n");
+    let newer = "pub fn one() -> u8 {\n    1\n}\n";
+    let tests = "use a::{half, one};\n#[test]\nfn newer() {\n    assert_eq!(one(), 1);\n}\n\
+                 #[test]\nfn halves() {\n    assert_eq!(a::half(6), 3);\n}\n";
+    project
+        .write("Cargo.toml", manifest)
+        .write("src/lib.rs", half(2))
+        .commit()
+        .write("src/lib.rs", half(3) + newer)
+        .write("tests/all.rs", tests);
+    let answer = project
+        .run(&["isolate", "--good=HEAD", "--format=json"])
+        .exits(0)
+        .json();
+    assert_eq!(answer["changes"].as_array().unwrap().len(), 1, "{answer}");
+    assert_eq!(answer["changes"][0]["line"], 2);
+    assert_eq!(kinds(&answer["warnings"]), ["tests-left-out"]);
+}

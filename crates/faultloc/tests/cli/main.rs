@@ -7,6 +7,7 @@ mod evidence;
 mod good;
 mod harm;
 mod lab;
+mod log;
 mod manual;
 mod page;
 mod pytest;

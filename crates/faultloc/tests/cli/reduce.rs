@@ -193,3 +193,34 @@ fn after_a_kill_the_file_passes_and_a_second_run_keeps_the_original() {
         ["42".to_owned(), original]
     );
 }
+
+#[test]
+fn an_edit_made_during_the_work_stays_and_the_result_goes_beside_it() {
+    let project = with_input("");
+    // The test itself plays the user, and edits the input once the candidates are small.
+    let input = project.root().join("in.txt");
+    let script = format!(
+        "grep -q 42 in.txt || exit 1\n[ $(wc -c < in.txt) -gt 100 ] || echo mine > '{}'",
+        input.display()
+    );
+    project.script("test.sh", &script);
+    let answer = project
+        .run(&["reduce", "--format=json", "./test.sh", "in.txt"])
+        .exits(0)
+        .json();
+    assert_eq!(project.read("in.txt"), "mine\n");
+    assert_eq!(project.read("in.txt.reduced").trim(), "42");
+    assert_eq!(answer["paths"][0], "in.txt.reduced");
+    assert_eq!(kinds(&answer["warnings"]), ["input-edited"]);
+}
+
+#[test]
+fn a_file_is_not_replaced_by_to() {
+    let project = with_input("grep -q 42 in.txt");
+    project
+        .write("notes.txt", "mine")
+        .run(&["reduce", "--to=notes.txt", "./test.sh", "in.txt"])
+        .exits(2)
+        .complains("--to would replace notes.txt");
+    assert_eq!(project.read("notes.txt"), "mine");
+}

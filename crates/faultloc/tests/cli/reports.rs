@@ -194,3 +194,23 @@ fn annotations_name_files_from_the_repositorys_root() {
         .exits(2)
         .complains("text, json");
 }
+
+#[test]
+fn sarif_holds_no_more_results_than_github_keeps() {
+    let project = Project::new();
+    let lines = 6000;
+    let names = (1..=lines).map(|line| format!("a$B#f():{line}\n"));
+    project
+        .write(
+            "sfl/spectra.csv",
+            format!("name\n{}", String::from_iter(names)),
+        )
+        .write("sfl/matrix.txt", format!("{}-\n", "1 ".repeat(lines)));
+    for top in ["--quiet", "--top=6000"] {
+        let sarif = project
+            .run(&["rank", "sfl", "--format=sarif", top])
+            .exits(0)
+            .json();
+        assert_eq!(sarif["runs"][0]["results"].as_array().unwrap().len(), 5000);
+    }
+}
