@@ -66,19 +66,7 @@ impl<'a> Names<'a> {
         for (id, element) in (0..).zip(&program.elements) {
             match (element.function, element.kind) {
                 (None, ElementKind::Assign) if loaded.is_empty() || loaded.contains(id) => {
-                    let target = lines
-                        .of(id)
-                        .first()
-                        .and_then(|line| line.split([':', '=']).next());
-                    // Brackets follow the type in Java, and the name elsewhere.
-                    let target = target.map(|it| {
-                        if it.trim_end().ends_with(']') {
-                            it.split('[').next().unwrap_or(it)
-                        } else {
-                            it
-                        }
-                    });
-                    if let Some(name) = target.and_then(|target| identifiers(target).last()) {
+                    if let Some(name) = lines.of(id).first().and_then(|line| assigned_name(line)) {
                         constants.entry(name).or_default().push(id);
                     }
                 }
@@ -143,4 +131,11 @@ impl<'a> Names<'a> {
         }
         closure
     }
+}
+
+/// The last name before an assignment's sign or annotation that is not an index.
+fn assigned_name(line: &str) -> Option<&str> {
+    let target = line.split([':', '=']).next()?;
+    let outside_brackets = target.split(']').filter_map(|part| part.split('[').next());
+    outside_brackets.flat_map(identifiers).last()
 }

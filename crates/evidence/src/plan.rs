@@ -35,7 +35,7 @@ pub fn plan(run: &Run, ranking: &Ranking, request: &Request, capacity: Capacity)
             .lines
             .iter()
             .take(LEADING)
-            .map(|it| run.program.element(it.element).file),
+            .map(|line| run.program.element(line.element).file),
     );
     let is_open = |file: FileId| {
         is_thorough
@@ -43,7 +43,7 @@ pub fn plan(run: &Run, ranking: &Ranking, request: &Request, capacity: Capacity)
             || !capacity
                 .headers
                 .iter()
-                .any(|it| run.program.file(file).path.ends_with(it))
+                .any(|ending| run.program.file(file).path.ends_with(ending))
     };
     let functions = ranking
         .all

@@ -209,7 +209,7 @@ impl Options {
             };
             let (complete, confidence) = (
                 !run.about.cut_short,
-                ranking.confidence().map(|it| it.name()),
+                ranking.confidence().map(|confidence| confidence.name()),
             );
             terminal::emit_json(
                 common,

@@ -31,8 +31,15 @@ pub struct Change {
     pub file: usize,
     /// Edits with no unchanged line between them share a number.
     pub hunk: usize,
-    /// Today's lines and the good version's, from 0. A whole file has none.
-    lines: Option<[Range<usize>; 2]>,
+    /// A whole file has none.
+    lines: Option<Lines>,
+}
+
+/// Counted from 0. One of the two may be empty.
+#[derive(Clone, Debug)]
+struct Lines {
+    today: Range<usize>,
+    good: Range<usize>,
 }
 
 impl Changes {
@@ -70,88 +77,78 @@ impl Changes {
         if file.good == file.today {
             return;
         }
-        let (number, mut hunk) = (
-            self.files.len(),
-            self.edits.last().map_or(0, |last| last.hunk + 1),
-        );
-        let text = |bytes: &Option<Vec<u8>>| {
-            String::from_utf8(bytes.clone()?)
-                .ok()
-                .filter(|text| !text.contains('\0'))
-        };
-        let Some((today, good)) = text(&file.today).zip(text(&file.good)) else {
-            self.edits.push(Change {
-                file: number,
-                hunk,
+        match (as_text(&file.today), as_text(&file.good)) {
+            (Some(today), Some(good)) => self.add_lines(&file.path, today, good),
+            _ => self.edits.push(Change {
+                file: self.files.len(),
+                hunk: self.next_hunk(),
                 lines: None,
-            });
-            return self.files.push(file);
-        };
-        let (tests, good_tests) = (
-            test_lines(&file.path, &today),
-            test_lines(&file.path, &good),
-        );
-        let is_test = |tests: &[Range<usize>], lines: &Range<usize>| {
-            tests
-                .iter()
-                .any(|it| it.start < lines.end && lines.start < it.end)
-        };
-        let (own, other): (Vec<&str>, Vec<&str>) = (
-            today.split_inclusive('\n').collect(),
-            good.split_inclusive('\n').collect(),
-        );
-        let mut settings = TextDiff::configure();
-        let diff = settings
-            .algorithm(similar::Algorithm::Patience)
-            .timeout(Duration::from_secs(5))
-            .diff_slices(&own, &other);
-        let mut at = 0;
-        for (tag, own, other) in diff.ops().iter().map(|step| step.as_tag_tuple()) {
-            let nth = |lines: Range<usize>, line: usize| {
-                (lines.start + line).min(lines.end)..(lines.start + line + 1).min(lines.end)
-            };
-            let own = at..at + own.len();
-            let lines = (0..own.len().max(other.len()))
-                .map(|line| [nth(own.clone(), line), nth(other.clone(), line)]);
-            let lines = lines.filter(|[own, other]| {
-                tag != DiffTag::Equal && !is_test(&tests, own) && !is_test(&good_tests, other)
-            });
-            self.edits.extend(lines.map(|lines| Change {
-                file: number,
-                hunk,
-                lines: Some(lines),
-            }));
-            (at, hunk) = (own.end, hunk + usize::from(tag == DiffTag::Equal));
+            }),
         }
         self.files.push(file);
     }
 
+    fn next_hunk(&self) -> usize {
+        self.edits.last().map_or(0, |last| last.hunk + 1)
+    }
+
+    /// Adds an edit for each line of the next file that differs, unless it is test code.
+    fn add_lines(&mut self, path: &str, today: &str, good: &str) {
+        let today_tests = test_lines(path, today);
+        let good_tests = test_lines(path, good);
+        let today: Vec<&str> = today.split_inclusive('\n').collect();
+        let good: Vec<&str> = good.split_inclusive('\n').collect();
+        let diff = TextDiff::configure()
+            .algorithm(similar::Algorithm::Patience)
+            .timeout(Duration::from_secs(5))
+            .diff_slices(&today, &good);
+        let mut hunk = self.next_hunk();
+        let mut today_lines = 0..0;
+        for operation in diff.ops() {
+            // An insertion's own position in the other text is not reliable, so it is counted.
+            today_lines = today_lines.end..today_lines.end + operation.old_range().len();
+            if operation.tag() == DiffTag::Equal {
+                hunk += 1;
+                continue;
+            }
+            let good_lines = operation.new_range();
+            for offset in 0..today_lines.len().max(good_lines.len()) {
+                let lines = Lines {
+                    today: nth_line(&today_lines, offset),
+                    good: nth_line(&good_lines, offset),
+                };
+                if !overlaps(&today_tests, &lines.today) && !overlaps(&good_tests, &lines.good) {
+                    self.edits.push(Change {
+                        file: self.files.len(),
+                        hunk,
+                        lines: Some(lines),
+                    });
+                }
+            }
+        }
+    }
+
     /// Today's version with some edits reversed. Their positions are in order.
     pub fn reversed(&self, chosen: &[usize]) -> Version {
-        let of_file = |edits: &[usize]| {
+        let mut version = Version::new();
+        for edits in chosen.chunk_by(|&a, &b| self.edits[a].file == self.edits[b].file) {
             let file = &self.files[self.edits[edits[0]].file];
-            let lines = |bytes: &'_ Option<Vec<u8>>| {
-                Vec::from_iter(
-                    bytes
-                        .as_deref()
-                        .unwrap_or_default()
-                        .split_inclusive(|&byte| byte == b'\n')
-                        .map(<[u8]>::to_vec),
-                )
+            version.insert(file.path.clone(), self.reverse_in(file, edits));
+        }
+        version
+    }
+
+    fn reverse_in(&self, file: &File, edits: &[usize]) -> Option<Vec<u8>> {
+        let mut today = split_lines(&file.today);
+        let good = split_lines(&file.good);
+        // From the end, so that the earlier edits keep their places.
+        for &edit in edits.iter().rev() {
+            let Some(lines) = self.edits[edit].lines.clone() else {
+                return file.good.clone();
             };
-            let (mut today, good) = (lines(&file.today), lines(&file.good));
-            for &edit in edits.iter().rev() {
-                let Some([own, other]) = self.edits[edit].lines.clone() else {
-                    return (file.path.clone(), file.good.clone());
-                };
-                today.splice(own, good[other].iter().cloned());
-            }
-            (file.path.clone(), Some(today.concat()))
-        };
-        chosen
-            .chunk_by(|&a, &b| self.edits[a].file == self.edits[b].file)
-            .map(of_file)
-            .collect()
+            today.splice(lines.today, good[lines.good].iter().copied());
+        }
+        Some(today.concat())
     }
 
     /// The good version, with today's tests.
@@ -161,16 +158,16 @@ impl Changes {
 
     /// Today's lines of an edit, from 1. Where it only removed lines, those on both sides.
     pub fn lines(&self, edit: usize) -> (u32, u32) {
-        let (edit, count) = (&self.edits[edit], |bytes: &Vec<u8>| {
-            bytes.split_inclusive(|&byte| byte == b'\n').count()
-        });
-        let last = self.files[edit.file].today.as_ref().map_or(1, count).max(1) as u32;
-        match &edit.lines {
-            None => (1, last),
-            Some([own, _]) if own.is_empty() => {
-                ((own.start as u32).max(1), (own.start as u32 + 1).min(last))
-            }
-            Some([own, _]) => (own.start as u32 + 1, own.end as u32),
+        let edit = &self.edits[edit];
+        let last = split_lines(&self.files[edit.file].today).len().max(1) as u32;
+        let Some(Lines { today, .. }) = &edit.lines else {
+            return (1, last);
+        };
+        let start = today.start as u32;
+        if today.is_empty() {
+            (start.max(1), (start + 1).min(last))
+        } else {
+            (start + 1, today.end as u32)
         }
     }
 
@@ -216,6 +213,27 @@ impl Changes {
         };
         self.reversed(chosen).iter().map(of_file).collect()
     }
+}
+
+fn as_text(content: &Option<Vec<u8>>) -> Option<&str> {
+    let text = str::from_utf8(content.as_deref()?).ok()?;
+    (!text.contains('\0')).then_some(text)
+}
+
+fn split_lines(content: &Option<Vec<u8>>) -> Vec<&[u8]> {
+    let bytes = content.as_deref().unwrap_or_default();
+    bytes.split_inclusive(|&byte| byte == b'\n').collect()
+}
+
+/// One line of a range, or the empty range at its end if it has no such line.
+fn nth_line(lines: &Range<usize>, offset: usize) -> Range<usize> {
+    (lines.start + offset).min(lines.end)..(lines.start + offset + 1).min(lines.end)
+}
+
+fn overlaps(ranges: &[Range<usize>], lines: &Range<usize>) -> bool {
+    ranges
+        .iter()
+        .any(|range| range.start < lines.end && lines.start < range.end)
 }
 
 fn is_large(path: &Path) -> bool {

@@ -150,12 +150,12 @@ impl Sharpener<'_> {
             again
                 .iter()
                 .filter(|(_, test)| test.verdict.passes())
-                .map(|(it, _)| it.number),
+                .map(|(candidate, _)| candidate.number),
         );
         let (candidates, tests) = candidates
             .into_iter()
             .zip(tests)
-            .filter(|(it, _)| steady.contains(&it.number))
+            .filter(|(candidate, _)| steady.contains(&candidate.number))
             .unzip();
         Ok((seen.len(), candidates, tests))
     }

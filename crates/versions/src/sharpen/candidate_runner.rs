@@ -1,9 +1,11 @@
 //! Running candidates on a version. They are all built at once, and those that the compiler rejects are dropped.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use faultloc_core::runner::{Error, Result, Runner, Version, Visit};
+use faultloc_core::runner::{Diagnostic, Error, Result, Runner, Version, Visit};
+use faultloc_core::text::count;
 use faultloc_core::value::MAX_TEXT;
 use faultloc_core::{FileId, Run, SourceFile, Test, Verdict, loading};
 use faultloc_syntax::sketch::{Dialect, Expectation, HOLE, Slot, insert};
@@ -24,15 +26,73 @@ pub struct CandidateRunner<'a> {
     pub options: SearchOptions<'a>,
 }
 
+/// Where a candidate stands in a version.
+struct Placement<'a> {
+    number: usize,
+    path: &'a str,
+    lines: RangeInclusive<u32>,
+}
+
+impl Placement<'_> {
+    fn has_any(&self, errors: &[Diagnostic]) -> bool {
+        let mut places = errors.iter().flat_map(|error| &error.places);
+        places.any(|place| place.file == self.path && self.lines.contains(&place.line))
+    }
+}
+
+/// Writes the candidates into a version, each beside its host.
+fn place<'a>(run: &'a Run, candidates: &[Candidate], version: &mut Version) -> Vec<Placement<'a>> {
+    let mut placements = Vec::new();
+    for (file, own) in by_file(&Vec::from_iter(candidates)) {
+        let file = run.program.file(file);
+        let today = file.text.as_deref().unwrap_or_default();
+        let text = match version.get(&file.path) {
+            None => today.to_owned(),
+            Some(Some(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
+            // The version cannot compile this file of tests.
+            Some(None) => continue,
+        };
+        let mut placed = Vec::new();
+        for candidate in own {
+            if let Some(slot) = slot_in(run, candidate, today, &text) {
+                placed.push((candidate.number, slot, candidate.code(run)));
+            }
+        }
+        let insertions = placed.iter().map(|(_, slot, code)| (slot, code.as_str()));
+        let (text, lines) = insert(&text, &Vec::from_iter(insertions));
+        version.insert(file.path.clone(), Some(text.into()));
+        for ((number, ..), lines) in placed.into_iter().zip(lines) {
+            placements.push(Placement {
+                number,
+                path: &file.path,
+                lines,
+            });
+        }
+    }
+    placements
+}
+
 fn dialect(run: &Run, file: FileId) -> &'static dyn Dialect {
     languages::of(&run.program.file(file).path)
-        .and_then(|it| it.dialect())
+        .and_then(|language| language.dialect())
         .expect("only such files have candidates")
 }
 
 impl Candidate {
     fn name(&self) -> String {
         format!("{MARK}_{:03}", self.number)
+    }
+
+    /// Its result. An inherited test runs in each class, and its host's is the one that is meant.
+    fn among<'t>(&self, tests: &'t [Test], run: &Run) -> Option<&'t Test> {
+        let name = self.name();
+        let host = &run.test(self.host).id;
+        let shared_start = |test: &&Test| {
+            let pairs = test.id.bytes().zip(host.bytes());
+            pairs.take_while(|(own, hosts)| own == hosts).count()
+        };
+        let named = tests.iter().filter(|test| test.id.name().ends_with(&name));
+        named.max_by_key(shared_start)
     }
 
     fn code(&self, run: &Run) -> String {
@@ -77,7 +137,7 @@ impl CandidateRunner<'_> {
             .collect())
     }
 
-    /// On today's version, each test comes with what it executed.
+    /// Runs the candidates on the good version, or else on today's with their coverage measured.
     pub fn run_all(
         &mut self,
         mut candidates: Vec<Candidate>,
@@ -85,76 +145,38 @@ impl CandidateRunner<'_> {
     ) -> Result<Vec<(Candidate, Test)>> {
         let run = self.run;
         candidates.retain(|candidate| parses(run, candidate));
-        for build in 1.. {
-            let (mut version, mut lines) = (good.cloned().unwrap_or_default(), Vec::new());
-            for (file, own) in by_file(&Vec::from_iter(&candidates)) {
-                let SourceFile {
-                    path, text: today, ..
-                } = run.program.file(file);
-                let today = today.as_deref().unwrap_or_default();
-                let text = version
-                    .get(path)
-                    .and_then(Option::as_deref)
-                    .map_or(today.into(), String::from_utf8_lossy)
-                    .into_owned();
-                let placed =
-                    Vec::from_iter(own.iter().filter_map(|it| {
-                        Some((it, slot_in(run, it, today, &text)?, it.code(run)))
-                    }));
-                let (text, places) = insert(
-                    &text,
-                    &Vec::from_iter(placed.iter().map(|(_, slot, code)| (slot, code.as_str()))),
-                );
-                lines.extend(
-                    placed
-                        .iter()
-                        .zip(places)
-                        .map(|((candidate, ..), lines)| (candidate.number, path, lines)),
-                );
-                version.insert(path.clone(), Some(text.into()));
+        let mut builds = 0;
+        let tests = loop {
+            builds += 1;
+            let mut version = good.cloned().unwrap_or_default();
+            let placements = place(run, &candidates, &mut version);
+            let hosts: BTreeSet<_> = candidates.iter().map(|candidate| candidate.host).collect();
+            let hosts: Vec<&Test> = hosts.into_iter().map(|host| run.test(host)).collect();
+            let (text, errors) = match self.visit(&version, &hosts, good.is_none()) {
+                Err(Error::Rejected(text, errors)) => (text, errors),
+                other => break other?,
+            };
+            let rejected: BTreeSet<usize> = placements
+                .iter()
+                .filter(|placement| placement.has_any(&errors))
+                .map(|placement| placement.number)
+                .collect();
+            if rejected.is_empty() || builds == BUILDS {
+                return Err(Error::Rejected(text, errors));
             }
-            let hosts = Vec::from_iter(
-                BTreeSet::from_iter(candidates.iter().map(|it| it.host))
-                    .into_iter()
-                    .map(|it| run.test(it)),
+            tracing::info!(
+                "building again without {} that the compiler rejects",
+                count(rejected.len(), "generated test")
             );
-            match self.visit(&version, &hosts, good.is_none()) {
-                Err(Error::Rejected(text, errors)) => {
-                    lines.retain(|(_, path, lines)| {
-                        errors
-                            .iter()
-                            .flat_map(|error| &error.places)
-                            .any(|place| place.file == **path && lines.contains(&place.line))
-                    });
-                    if lines.is_empty() || build == BUILDS {
-                        return Err(Error::Rejected(text, errors));
-                    }
-                    candidates.retain(|candidate| {
-                        lines.iter().all(|(number, ..)| *number != candidate.number)
-                    });
-                }
-                tests => {
-                    let tests = tests?;
-                    let own = |candidate: Candidate| {
-                        // An inherited test runs in each class, and its host's is the one that is meant.
-                        let host = run.test(candidate.host);
-                        let named = tests
-                            .iter()
-                            .filter(|test| test.id.name().ends_with(&candidate.name()));
-                        let test = named.max_by_key(|it| {
-                            it.id
-                                .bytes()
-                                .zip(host.id.bytes())
-                                .take_while(|(a, b)| a == b)
-                                .count()
-                        })?;
-                        Some((candidate, test.clone()))
-                    };
-                    return Ok(candidates.into_iter().filter_map(own).collect());
-                }
+            candidates.retain(|candidate| !rejected.contains(&candidate.number));
+        };
+        let mut results = Vec::new();
+        for candidate in candidates {
+            if let Some(test) = candidate.among(&tests, run) {
+                results.push((candidate, test.clone()));
             }
         }
-        unreachable!("the last build returns")
+        Ok(results)
     }
 
     /// The user's own tests bring their expected values. Gives how many there are, and those that may be used.
@@ -169,9 +191,10 @@ impl CandidateRunner<'_> {
             .into_iter()
             .chain(run.passing())
             .take(200)
-            .filter_map(|it| Some((run.test(it), home_of(run, run.test(it))?)));
+            .filter_map(|test| Some((run.test(test), home_of(run, run.test(test))?)));
         let homes = homes.filter(|(_, file)| {
-            languages::of(&run.program.file(*file).path).is_some_and(|it| it.dialect().is_some())
+            languages::of(&run.program.file(*file).path)
+                .is_some_and(|language| language.dialect().is_some())
         });
         let (host, file) = homes.min_by_key(|(_, file)| !run.program.file(*file).is_test).ok_or_else(|| {
             Error::CannotRun(
@@ -205,8 +228,8 @@ impl CandidateRunner<'_> {
             self.visit(&version, &Vec::from_iter(&hosts), base.is_none())
         };
         let mut tests = attempt(None)?;
-        let count = tests.len();
-        if count == 0 {
+        let found = tests.len();
+        if found == 0 {
             return Err(Error::CannotRun(
                 "--candidates holds no test that the project's runner finds".to_owned(),
             ));
@@ -218,7 +241,7 @@ impl CandidateRunner<'_> {
                     .any(|other| other.id == test.id && other.verdict.passes())
             });
         }
-        Ok((count, tests))
+        Ok((found, tests))
     }
 
     fn visit(&mut self, version: &Version, hosts: &[&Test], measured: bool) -> Result<Vec<Test>> {
@@ -230,7 +253,7 @@ impl CandidateRunner<'_> {
                 .get(&file.path)
                 .cloned()
                 .flatten()
-                .and_then(|it| String::from_utf8(it).ok())
+                .and_then(|bytes| String::from_utf8(bytes).ok())
                 .or(file.text.clone()),
             ..file.clone()
         };
@@ -239,7 +262,9 @@ impl CandidateRunner<'_> {
         });
         let (program, ended) = (
             own.as_ref().unwrap_or(&self.run.program),
-            hosts.iter().filter(|it| it.verdict != Verdict::TimedOut),
+            hosts
+                .iter()
+                .filter(|host| host.verdict != Verdict::TimedOut),
         );
         let limit = Duration::from_millis(500)
             + ended.map(|test| test.duration).max().unwrap_or_default() * 5;
@@ -289,8 +314,8 @@ fn slot_in(run: &Run, candidate: &Candidate, today: &str, text: &str) -> Option<
         });
     }
     let source = Source::parse(languages::of(&run.program.file(candidate.file).path)?, text);
-    let is_host = |it: &&faultloc_syntax::outline::Definition| {
-        it.is_test && it.signature.name == run.test(candidate.host).id.name()
+    let is_host = |function: &&faultloc_syntax::outline::Definition| {
+        function.is_test && function.signature.name == run.test(candidate.host).id.name()
     };
     Outline::of(&source, false)
         .functions

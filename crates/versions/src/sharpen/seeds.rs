@@ -33,7 +33,7 @@ pub fn seeds(run: &Run, ranking: &Ranking, stock: &mut Stock) -> Vec<Candidate> 
             tests
                 .into_iter()
                 .map(|test| of_test(run, test, stock))
-                .filter(|it| !it.is_empty())
+                .filter(|family| !family.is_empty())
                 .take(NEIGHBOURS),
         );
     }
@@ -155,7 +155,7 @@ fn direct(run: &Run, id: FunctionId, host: &Candidate, stock: &mut Stock) -> Opt
     let definition = outline
         .functions
         .iter()
-        .find(|it| it.node.start_position().row as u32 + 1 == function.line)?;
+        .find(|definition| definition.node.start_position().row as u32 + 1 == function.line)?;
     stock.add(&source, definition.signature.body);
     let seen = |name: &str| -> Option<Value> {
         run.evidence
@@ -167,8 +167,8 @@ fn direct(run: &Run, id: FunctionId, host: &Candidate, stock: &mut Stock) -> Opt
                     return None;
                 };
                 let observed = &run.evidence.profiles[*profile].observed;
-                let is_it = observed.role == Role::Argument && observed.name == name;
-                (is_it && program.element(observed.element).function == Some(id))
+                let is_argument = observed.role == Role::Argument && observed.name == name;
+                (is_argument && program.element(observed.element).function == Some(id))
                     .then(|| value.clone())
             })
     };
