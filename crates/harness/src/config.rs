@@ -82,11 +82,14 @@ impl ProbeConfig {
         limits.max().filter(|&steps| steps != u64::MAX)
     }
 
-    /// For a job that needs no list of the tests that are done, which may be long.
-    pub(crate) fn without_skips(&self) -> Self {
+    /// For a job that needs no list of the tests that are done, which may be long. If the job is one of the wanted
+    /// tests, it gets that test's own limit of steps.
+    pub(crate) fn narrowed(&self, test: Option<&TestId>) -> Self {
+        let mut wanted = self.only.iter();
+        let own = wanted.find(|wanted| Some(&wanted.test.id) == test);
         Self {
             screened: self.screened.clone(),
-            only: self.only.clone(),
+            only: own.map_or_else(|| self.only.clone(), |own| vec![own.clone()]),
             matching: self.matching.clone(),
             skip: Vec::new(),
             ..*self

@@ -3,11 +3,11 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use faultloc_core::TestId;
 use faultloc_core::runner::{Error, Result};
-use faultloc_exec::{Cancel, Child, Launch, Status};
+use faultloc_exec::{Cancel, Child, Launch, Status, abort_process};
 use faultloc_sandbox::{Policy, Sandbox, Workspace};
 
 use crate::command::OutputFiles;
@@ -26,6 +26,8 @@ pub struct Job {
     pub keeps_output: bool,
     /// What each of its processes may allocate when it is confined. Runtimes with a heap of their own bound that.
     pub memory: Option<u64>,
+    /// For the coverage of a test that is known to hang: its process is aborted after this time, and can say where it was.
+    pub abort_after: Option<Duration>,
     /// For the back end, to know the job by. It is also the locator of `test`.
     pub tag: String,
 }
@@ -52,6 +54,7 @@ struct Process {
     /// It comes first, to end before its sandbox does.
     child: Child,
     files: Option<OutputFiles>,
+    abort_at: Option<Instant>,
     _sandbox: Sandbox,
 }
 
@@ -92,6 +95,7 @@ impl Start<'_> {
         Ok(Box::new(Process {
             child,
             files,
+            abort_at: job.abort_after.map(|time| Instant::now() + time),
             _sandbox: sandbox,
         }))
     }
@@ -107,7 +111,12 @@ impl Start<'_> {
 
 impl Running for Process {
     fn wait(&mut self, time: Duration) -> Result<Option<Status>> {
-        Ok(self.child.poll(time)?)
+        let status = self.child.poll(time)?;
+        let is_due = |at: &mut Instant| status.is_none() && *at <= Instant::now();
+        if self.abort_at.take_if(is_due).is_some() {
+            abort_process(self.child.id(), false);
+        }
+        Ok(status)
     }
 
     fn finish(self: Box<Self>) -> Result<Output> {

@@ -201,6 +201,8 @@ impl Results {
                     // Within one job it is a retry, and the framework goes by the last try.
                     if position >= earlier_jobs {
                         *earlier = record;
+                    } else if job.is_for_coverage {
+                        earlier.last_statement = earlier.last_statement.or(record.last_statement);
                     }
                     earlier.test.covered = covered;
                 }

@@ -77,11 +77,11 @@ pub(super) fn watch(
         .prefix("")
         .tempdir_in(supervisor.jobs_folder)?
         .keep();
-    let watched = if config.skip.is_empty() || !(job.is_for_coverage || job.test.is_some()) {
-        watch_in(&folder, supervisor, job, config, tally, on_poll)
-    } else {
-        let config = config.without_skips();
+    let watched = if job.is_for_coverage || job.test.is_some() {
+        let config = config.narrowed(job.test.as_ref());
         watch_in(&folder, supervisor, job, &config, tally, on_poll)
+    } else {
+        watch_in(&folder, supervisor, job, config, tally, on_poll)
     };
     remove_tree(&folder);
     watched
