@@ -1,6 +1,6 @@
 //! One back end for each kind of test command, with the probe that it loads into the tests' process.
 
-pub mod cargo;
+mod cargo;
 mod ctest;
 pub mod each;
 pub mod gcov;
@@ -15,7 +15,7 @@ pub use kind::{Framework, Kind};
 
 /// The kinds of command that we know. The first that recognizes a command runs it.
 pub static KINDS: &[&dyn Kind] = &[
-    // cargo
+    &cargo::Cargo,
 
     &go::GoTest,
 
@@ -31,7 +31,7 @@ pub static KINDS: &[&dyn Kind] = &[
 /// Call this first in `main`. Build tools start this program in place of a compiler or a test, and
 /// then the call does not return.
 pub fn stand_in() {
-    // cargo
+    cargo::stand_in();
 
     go::stand_in();
 

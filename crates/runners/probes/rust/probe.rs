@@ -1,7 +1,8 @@
 //! What rewritten Rust code calls. faultloc compiles it with the project's own compiler, as the crate `__faultloc`.
 //!
 //! It never allocates, locks or unwinds, so it may be called from an allocator or a signal handler, and a call costs
-//! the caller no landing pad. Without a tape it does nothing.
+//! the caller no landing pad. Outside a job it does nothing.
+//! `faultloc_harness::protocol` says what it reads and writes.
 
 #![allow(unexpected_cfgs)]
 #![cfg_attr(
@@ -10,8 +11,12 @@
     feature(core_intrinsics, const_eval_select)
 )]
 
-pub mod layout;
-mod tape;
+mod config;
+mod ending;
+mod line;
+mod ring;
+mod session;
+mod system;
 mod values;
 
 use std::cell::Cell;
@@ -19,82 +24,89 @@ use std::marker::PhantomData;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use layout::*;
-use tape::Tape;
+use config::Mode;
+use session::Session;
 
 /// A statement is about to run.
 pub extern "C" fn hit(site: u32) {
-    let Some(tape) = listening() else { return };
-    tape.set(LAST, u64::from(site) + 1);
-    match tape.get(MODE) {
-        COVER => tape.cover(site),
-        mode => {
-            tape.count_step();
-            if mode == TRACE {
-                tape.append(HIT, 0, site, 0);
-            }
+    let Some(session) = listening() else { return };
+    let is_reported = match session.config.mode {
+        Mode::Cover => {
+            session.last_statement.store(site, Relaxed);
+            session.site(site).is_some_and(|state| state.mark(1))
         }
+        Mode::Count | Mode::Sample => false,
+        Mode::Trace => true,
+    };
+    session.count_step();
+    if is_reported {
+        session.report_hit(site);
     }
 }
 
 /// A statement of test code is about to run.
 pub extern "C" fn step(site: u32) {
-    let Some(tape) = listening() else { return };
-    tape.word(PROGRESS).fetch_add(1, Relaxed);
-    tape.count_step();
-    if tape.get(MODE) == TRACE {
-        tape.append(HIT, 0, site, 0);
+    let Some(session) = listening() else { return };
+    session.progress.fetch_add(1, Relaxed);
+    session.count_step();
+    if session.config.mode == Mode::Trace {
+        session.report_hit(site);
     }
 }
 
 /// A loop that has no probes goes round.
 pub extern "C" fn tick() {
-    if let Some(tape) = Tape::open() {
-        tape.count_step();
+    if let Some(session) = Session::current() {
+        session.count_step();
     }
 }
 
 /// Reports a condition's outcome, and gives the one to go on with.
 pub extern "C" fn condition(site: u32, outcome: bool) -> bool {
-    decide(site, outcome, true)
+    let Some(session) = listening() else {
+        return outcome;
+    };
+    let flip = session.config.flip.filter(|flip| flip.site == site);
+    decide(session, site, outcome, flip.map(|flip| flip.evaluation))
 }
 
 /// Reports whether a pattern matched, which can't be flipped.
 pub extern "C" fn matched(site: u32, outcome: bool) {
-    decide(site, outcome, false);
+    if let Some(session) = listening() {
+        decide(session, site, outcome, None);
+    }
 }
 
-fn decide(site: u32, outcome: bool, can_flip: bool) -> bool {
-    let Some(tape) = listening() else {
+fn decide(session: &Session, site: u32, mut outcome: bool, flipped_at: Option<u64>) -> bool {
+    let mode = session.config.mode;
+    let matters = flipped_at.is_some() || matches!(mode, Mode::Sample | Mode::Trace);
+    let Some(state) = session.site(site).filter(|_| matters) else {
         return outcome;
     };
-    let flips = can_flip && tape.get(FLIP) == u64::from(site) + 1;
-    if !flips && tape.get(MODE) < SAMPLE {
-        return outcome;
+    let evaluation = state.count.fetch_add(1, Relaxed);
+    if flipped_at == Some(evaluation) {
+        session.report_reached();
+        outcome = !outcome;
     }
-    let Some((evaluations, seen)) = tape.counters(site) else {
-        return outcome;
-    };
-    let evaluation = evaluations.fetch_add(1, Relaxed);
-    let flips = flips && evaluation == tape.get(FLIP_AT);
-    if flips {
-        tape.set(REACHED, 1);
+    if mode == Mode::Trace || (mode == Mode::Sample && state.mark(1 << u8::from(outcome))) {
+        let mut line = session.line("condition");
+        session.observe(line.number(site).number(outcome).number(evaluation));
     }
-    let tag = if outcome != flips { TRUE } else { FALSE };
-    let is_new = seen.fetch_or(1 << tag, Relaxed) & (1 << tag) == 0;
-    if tape.get(MODE) == TRACE || (tape.get(MODE) == SAMPLE && is_new) {
-        tape.append(tag, 0, site, evaluation);
-    }
-    tag == TRUE
+    outcome
 }
 
-/// Which of a switch's mutants runs: 0 for the original.
+/// Which of a switch's mutants runs: 0 for the original, and otherwise one more than the mutant's position.
 pub extern "C" fn choice(switch: u32) -> u32 {
-    let Some(tape) = Tape::open().filter(|tape| tape.get(SWITCH) == u64::from(switch) + 1) else {
+    let Some(session) = Session::current() else {
         return 0;
     };
-    tape.set(REACHED, 1);
-    tape.get(CHOICE) as u32
+    match session.config.mutant {
+        Some(mutant) if mutant.switch == switch => {
+            session.report_reached();
+            mutant.position + 1
+        }
+        _ => 0,
+    }
 }
 
 /// Gives a switch's mutants the original's type. If they were plain arms of a `match`, the compiler would report only
@@ -152,8 +164,8 @@ impl Drop for Formatting {
     }
 }
 
-fn listening() -> Option<Tape> {
-    Tape::open().filter(|_| MUTED_THREADS.load(Relaxed) == 0 || !MUTED.get())
+fn listening() -> Option<&'static Session> {
+    Session::current().filter(|_| MUTED_THREADS.load(Relaxed) == 0 || !MUTED.get())
 }
 
 /// The same for a `const fn`: nothing while the compiler evaluates it. That takes an intrinsic, and without

@@ -1,10 +1,19 @@
 //! Reads a value by its type's name. Only the standard library's types are looked into, and a project's type can't
 //! pass for one of them, as its name begins with its crate's.
 
-use std::fmt::{Debug, Write as _};
+use std::fmt::Debug;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::layout::*;
+use crate::config::Mode;
+use crate::line::Line;
+use crate::session::Session;
+
+/// So many values of a site are reported whatever they are.
+const SAMPLES_PER_SITE: u64 = 16;
+const MOST_LETTERS_OF_TEXT: usize = 2000;
+const MOST_LETTERS_OF_NAME: usize = 128;
+/// A letter takes at most four bytes.
+const LINE_BYTES: usize = 4 * (MOST_LETTERS_OF_TEXT + 2 * MOST_LETTERS_OF_NAME);
 
 #[derive(Default)]
 struct Reading<'a> {
@@ -20,18 +29,20 @@ struct Reading<'a> {
 /// `value` must lead to a value of the type called `name`, and `variant` to its discriminant.
 #[allow(improper_ctypes_definitions)]
 pub unsafe extern "C" fn report(site: u32, name: &str, value: *const (), variant: *const isize) {
-    let Some(tape) = crate::listening().filter(|tape| tape.get(MODE) >= SAMPLE) else {
+    let Some(session) = crate::listening() else {
         return;
     };
-    let Some((count, shapes)) = tape.counters(site) else {
+    let mode = session.config.mode;
+    let is_watched = matches!(mode, Mode::Sample | Mode::Trace);
+    let Some(state) = session.site(site).filter(|_| is_watched) else {
         return;
     };
     let mut letter = [0; 4];
     // SAFETY: as the caller promises.
     let reading = unsafe { read(name, value, variant, &mut letter) };
-    let is_new = shapes.fetch_or(reading.shape(), Relaxed) & reading.shape() == 0;
-    if count.fetch_add(1, Relaxed) < SAMPLES_PER_SITE || is_new || tape.get(MODE) == TRACE {
-        reading.write(|bytes| tape.append_value(site, bytes));
+    let is_new = state.mark(reading.shape());
+    if state.count.fetch_add(1, Relaxed) < SAMPLES_PER_SITE || is_new || mode == Mode::Trace {
+        reading.send(session, site);
     }
 }
 
@@ -184,40 +195,23 @@ impl Reading<'_> {
 
     /// Not inlined, so that only a value that is kept pays for the buffer.
     #[inline(never)]
-    fn write(&self, keep: impl FnOnce(&[u8])) {
-        let mut buffer = Buffer {
-            bytes: [0; 4 * MAX_TEXT + 1024],
-            used: 0,
-            letters_left: 256,
+    fn send(&self, session: &Session, site: u32) {
+        let mut line = Line::<LINE_BYTES>::new(session.process, "value");
+        line.number(site);
+        line.text(format_args!("{}", self.kind), MOST_LETTERS_OF_NAME);
+        match self.number {
+            Some(number) => line.text(format_args!("{number:e}"), MOST_LETTERS_OF_NAME),
+            None => line.word(b""),
         };
-        let _ = write!(buffer, "{}\0", self.kind);
-        let _ = self.number.map(|number| write!(buffer, "{number:e}"));
-        let _ = buffer.write_char('\0');
-        let _ = self.length.map(|length| write!(buffer, "{length}"));
-        buffer.letters_left = MAX_TEXT + 1;
-        let _ = self.text.map(|text| write!(buffer, "\0{text}"));
-        let _ = self.shown.map(|shown| write!(buffer, "\0{shown:?}"));
-        keep(&buffer.bytes[..buffer.used]);
-    }
-}
-
-/// Fails once it is full, which ends the formatting of a long value early.
-struct Buffer {
-    bytes: [u8; 4 * MAX_TEXT + 1024],
-    used: usize,
-    letters_left: usize,
-}
-
-impl std::fmt::Write for Buffer {
-    fn write_str(&mut self, text: &str) -> std::fmt::Result {
-        for letter in text.chars() {
-            self.letters_left = self.letters_left.checked_sub(1).ok_or(std::fmt::Error)?;
-            let room = self
-                .bytes
-                .get_mut(self.used..self.used + letter.len_utf8())
-                .ok_or(std::fmt::Error)?;
-            self.used += letter.encode_utf8(room).len();
+        match self.length {
+            Some(length) => line.number(length as u64),
+            None => line.word(b""),
+        };
+        if let Some(text) = self.text {
+            line.text(format_args!("{text}"), MOST_LETTERS_OF_TEXT);
+        } else if let Some(shown) = self.shown {
+            line.text(format_args!("{shown:?}"), MOST_LETTERS_OF_TEXT);
         }
-        Ok(())
+        session.observe(&mut line);
     }
 }
