@@ -6,6 +6,12 @@ use faultloc_core::mutant::Operator;
 pub struct Grammar {
     /// The nodes that test a condition, each with the condition's position among its named children.
     pub decisions: &'static [(&'static str, Child)],
+    /// The brackets that a statement's syntax puts around its test, and that are no part of the test.
+    pub test_brackets: &'static [&'static str],
+    /// The nodes that hold a list of statements.
+    pub lists: &'static [&'static str],
+    /// The statements that declare names.
+    pub declarations: &'static [&'static str],
     /// Tests that bind names, such as `if let`. They can't stand as plain expressions.
     pub binding_tests: &'static [&'static str],
     /// Nodes of an operand, an operator and an operand, compound assignments included.

@@ -11,6 +11,12 @@ pub trait Language: Sync {
 
     fn grammar(&self) -> tree_sitter::Language;
 
+    /// The languages that a file with one of these extensions may be in, the likeliest first.
+    /// None means this language alone.
+    fn readings(&self, _path: &str, _text: &str) -> &'static [&'static dyn Language] {
+        &[]
+    }
+
     /// The file's text with code laid open that the grammar takes for mere tokens. Every byte keeps its place.
     fn uncover(&self, _source: &Source) -> Option<String> {
         None
@@ -36,6 +42,11 @@ pub trait Language: Sync {
         false
     }
 
+    /// Whether a node decides when the code inside it runs, as a function, a closure or a constant does.
+    fn is_enclosure(&self, _node: Node) -> bool {
+        false
+    }
+
     /// What joins the parts of a qualified name.
     fn separator(&self) -> &'static str {
         "."
@@ -57,14 +68,12 @@ pub trait Language: Sync {
     }
 
     /// The statement that a node of ordinary code is. For a function's node it is the head.
-    ///
-    /// A language with a table is taken to have C's braces, here and in [`Self::step`].
-    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
-        self.table().and_then(|_| braces::statement(source, node))
+    fn statement<'t>(&self, _source: &'t Source, _node: Node<'t>) -> Option<Statement<'t>> {
+        None
     }
 
     /// The step that a node of test code is.
     fn step<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Step<'t>> {
-        self.table().and_then(|_| braces::step(source, node))
+        braces::step(source, self.statement(source, node)?)
     }
 }

@@ -1,10 +1,11 @@
 //! What faultloc knows about source code, through tree-sitter. Each language is one module of [`languages`].
 
 mod assertion;
-pub mod braces;
+mod braces;
 pub mod grammar;
 mod language;
 pub mod languages;
+mod links;
 pub mod mutate;
 pub mod outline;
 pub mod parts;
@@ -18,5 +19,5 @@ pub use language::Language;
 pub use outline::Outline;
 pub use parts::Parts;
 pub use program::{parse, program};
-pub use source::{MAX_SOURCE_BYTES, Source, children, descendants};
+pub use source::{MAX_SOURCE_BYTES, Source, children, descendants, flaws};
 pub use tree_sitter::{self, Node};

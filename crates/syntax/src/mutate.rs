@@ -120,7 +120,10 @@ impl<'t> Mutator<'t> {
             let node = earlier.statement.node;
             // Where types are checked, a name is out of scope once its block has ended.
             if grammar.null_tests.is_none()
-                && node.parent().is_some_and(|block| block.end_byte() <= here)
+                && parts
+                    .source
+                    .parent(node)
+                    .is_some_and(|block| block.end_byte() <= here)
             {
                 continue;
             }
@@ -152,8 +155,10 @@ impl<'t> Mutator<'t> {
     /// Whether a node is, or is part of, what an assignment, a loop or a named argument binds.
     fn is_bound(&self, node: Node) -> bool {
         let mut inner = node;
-        while let Some(parent) = inner
-            .parent()
+        while let Some(parent) = self
+            .parts
+            .source
+            .parent(inner)
             .filter(|_| inner != self.parts.statement.node)
         {
             let binds = parent.kind().contains("assignment") || parent.kind().starts_with("for");

@@ -86,9 +86,12 @@ impl<'t> Parts<'t> {
         let node = match root.kind() {
             "expression_statement" => *children(root).first()?,
             "match_arm" => root.child_by_field_name("value")?,
-            _ if root.kind().ends_with("declaration")
-                && root.kind() != "let_declaration"
-                && root.kind() != "short_var_declaration" =>
+            kind if self.is_declaration()
+                && !self
+                    .grammar
+                    .assignments
+                    .iter()
+                    .any(|[own, ..]| *own == kind) =>
             {
                 *children(root).last()?
             }
@@ -136,6 +139,19 @@ impl<'t> Parts<'t> {
         }
     }
 
+    /// Whether the statement declares names.
+    pub fn is_declaration(&self) -> bool {
+        self.grammar
+            .declarations
+            .contains(&self.statement.node.kind())
+    }
+
+    /// Whether the statement is one of a list, and not the only body of another statement.
+    pub fn is_in_list(&self) -> bool {
+        let parent = self.source.parent(self.statement.node);
+        parent.is_some_and(|parent| self.grammar.lists.contains(&parent.kind()))
+    }
+
     pub fn text(&self, node: Node) -> &'t str {
         self.source.text_of(node)
     }
@@ -158,10 +174,8 @@ impl<'t> Parts<'t> {
             Child::Field(name) => node.child_by_field_name(name)?,
             Child::Nth(position) => *children(node).get(position)?,
         };
-        // Where the syntax needs parentheses around a test, they are no part of it.
-        let is_wrapped = matches!(test.kind(), "parenthesized_expression" | "condition_clause")
-            && self.grammar.nothing == "{}"
-            && node.kind().ends_with("statement");
+        let is_wrapped =
+            self.grammar.test_brackets.contains(&test.kind()) && node.kind().ends_with("statement");
         let test = if is_wrapped {
             children(test).pop()?
         } else {
@@ -181,8 +195,7 @@ impl<'t> Parts<'t> {
         let [left, right, ..] = children(node)[..] else {
             return None;
         };
-        let operator = std::iter::successors(left.next_sibling(), Node::next_sibling)
-            .find(|next| !next.is_extra())?;
+        let operator = self.source.siblings_after(left).next()?;
         Some((left, operator.byte_range(), right))
     }
 

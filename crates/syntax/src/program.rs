@@ -3,7 +3,7 @@
 use faultloc_core::{Element, ElementKind, FileId, Function, FunctionId, Program, SourceFile};
 use rayon::prelude::*;
 
-use crate::{Outline, Parts, Source, languages};
+use crate::{Outline, Parts, Source, flaws, languages};
 
 /// The program, and the first line of each file that its grammar could not read whole.
 pub fn program(files: Vec<SourceFile>) -> (Program, Vec<(FileId, u32)>) {
@@ -41,11 +41,22 @@ pub fn program(files: Vec<SourceFile>) -> (Program, Vec<(FileId, u32)>) {
 }
 
 /// The syntax tree of one of a program's files, if it has text in a language that we know.
+/// Where the extension leaves the language open, it is the one that reads the text best.
 pub fn parse(file: &SourceFile) -> Option<Source<'_>> {
-    Some(Source::parse(
-        languages::of(&file.path)?,
-        file.text.as_deref()?,
-    ))
+    let language = languages::of(&file.path)?;
+    let text = file.text.as_deref()?;
+    let mut best: Option<(usize, Source)> = None;
+    for reading in language.readings(&file.path, text) {
+        let source = Source::parse(*reading, text);
+        let count = flaws(source.code()).count();
+        if count == 0 {
+            return Some(source);
+        }
+        if best.as_ref().is_none_or(|(fewest, _)| count < *fewest) {
+            best = Some((count, source));
+        }
+    }
+    Some(best.map_or_else(|| Source::parse(language, text), |(_, source)| source))
 }
 
 struct Described {
@@ -111,8 +122,7 @@ fn describe(file: FileId, described: &SourceFile) -> Option<Described> {
             size: parts.map_or(0, |parts| parts.nodes().len().saturating_sub(1) as u32),
         });
     }
-    let flaw = crate::descendants(source.root(), |node| node.has_error())
-        .find(|node| node.is_error() || node.is_missing());
+    let flaw = flaws(source.code()).next();
     Some(Described {
         functions,
         elements,

@@ -1,56 +1,104 @@
 //! A text with its syntax tree.
 
 use std::cell::RefCell;
+use std::iter::successors;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use tree_sitter::{Node, Parser, Tree};
 
 use crate::Language;
+use crate::links::{LinkedTree, Links};
 
 /// A larger source file is skipped with a warning.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
+/// Each of its two trees is made when it is first asked for.
 pub struct Source<'a> {
     pub language: &'static dyn Language,
     pub text: &'a str,
-    tree: Tree,
-    uncovered: OnceLock<Option<Tree>>,
+    tree: OnceLock<Tree>,
+    code: OnceLock<LinkedTree>,
 }
 
 impl<'a> Source<'a> {
     /// Any text parses: what the grammar can't place becomes error nodes.
     pub fn parse(language: &'static dyn Language, text: &'a str) -> Self {
-        thread_local!(static PARSER: RefCell<Parser> = RefCell::default());
-        let tree = PARSER.with_borrow_mut(|parser| {
-            parser
-                .set_language(&language.grammar())
-                .expect("the grammars are built with this tree-sitter");
-            parser.parse(text, None).expect("parsing has no time limit")
-        });
         Self {
             language,
             text,
-            tree,
-            uncovered: OnceLock::new(),
+            tree: OnceLock::new(),
+            code: OnceLock::new(),
         }
     }
 
+    /// The root of the tree of the text as it is written.
     pub fn root(&self) -> Node<'_> {
-        self.tree.root_node()
+        self.tree().root_node()
     }
 
-    /// The root of the tree that outlines are made from, in which functions inside macros are functions too.
+    /// The root of the tree that outlines are made from, which sees through macros and the
+    /// preprocessor. The methods that find a node's relatives take the nodes of this tree.
     pub fn code(&self) -> Node<'_> {
-        let parse = || {
-            self.language
-                .uncover(self)
-                .map(|text| Source::parse(self.language, &text).tree)
-        };
-        self.uncovered
-            .get_or_init(parse)
-            .as_ref()
-            .unwrap_or(&self.tree)
-            .root_node()
+        self.linked().borrow_owner().root_node()
+    }
+
+    fn tree(&self) -> &Tree {
+        self.tree.get_or_init(|| parse(self.language, self.text))
+    }
+
+    fn linked(&self) -> &LinkedTree {
+        self.code.get_or_init(|| {
+            let tree = match self.language.uncover(self) {
+                Some(text) => parse(self.language, &text),
+                None => self.tree().clone(),
+            };
+            LinkedTree::new(tree, |tree| Links::new(tree, self.language, self.text))
+        })
+    }
+
+    fn links(&self) -> &Links<'_> {
+        self.linked().borrow_dependent()
+    }
+
+    /// Takes constant time, which [`Node::parent`] does not.
+    pub fn parent(&self, node: Node) -> Option<Node<'_>> {
+        self.links().follow(node, |entry| entry.parent)
+    }
+
+    /// The nodes around a node, nearest first.
+    pub fn ancestors<'t>(&'t self, node: Node<'t>) -> impl Iterator<Item = Node<'t>> {
+        successors(self.parent(node), |inner| self.parent(*inner))
+    }
+
+    /// The nearest node around a node that [`Language::is_enclosure`] accepts.
+    pub fn enclosure(&self, node: Node) -> Option<Node<'_>> {
+        self.links().follow(node, |entry| entry.enclosure)
+    }
+
+    /// A node's earlier siblings, nearest first, without comments.
+    pub fn siblings_before<'t>(&'t self, node: Node<'t>) -> impl Iterator<Item = Node<'t>> {
+        let previous = |node: &Node| self.links().follow(*node, |entry| entry.previous);
+        successors(previous(&node), previous).filter(|sibling| !is_comment(*sibling))
+    }
+
+    /// A node's later siblings, nearest first, without comments.
+    pub fn siblings_after<'t>(&'t self, node: Node<'t>) -> impl Iterator<Item = Node<'t>> {
+        let next = |node: &Node| self.links().follow(*node, |entry| entry.next);
+        successors(next(&node), next).filter(|sibling| !is_comment(*sibling))
+    }
+
+    /// A node's bytes without the comments at its end, which a statement with no semicolon may hold.
+    pub fn code_range(&self, node: Node) -> Range<usize> {
+        let start = node.start_byte();
+        let trimmed = |end: usize| start + self.text[start..end.max(start)].trim_end().len();
+        let mut end = trimmed(node.end_byte());
+        while end > start
+            && let Some(comment) = self.links().start_of_comment_ending_at(end)
+        {
+            end = trimmed(comment);
+        }
+        start..end
     }
 
     pub fn text_of(&self, node: Node) -> &'a str {
@@ -62,6 +110,26 @@ impl<'a> Source<'a> {
         node.child_by_field_name(name)
             .map_or("", |child| self.text_of(child))
     }
+}
+
+fn parse(language: &dyn Language, text: &str) -> Tree {
+    thread_local!(static PARSER: RefCell<Parser> = RefCell::default());
+    PARSER.with_borrow_mut(|parser| {
+        parser
+            .set_language(&language.grammar())
+            .expect("the grammars are built with this tree-sitter");
+        parser.parse(text, None).expect("parsing has no time limit")
+    })
+}
+
+fn is_comment(node: Node) -> bool {
+    node.is_extra() && !node.is_error()
+}
+
+/// The places below a node that the grammar could not read: error nodes and missing tokens.
+pub fn flaws(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    descendants(node, |inner| inner.has_error())
+        .filter(|inner| inner.is_error() || inner.is_missing())
 }
 
 /// A node's named children, without comments.

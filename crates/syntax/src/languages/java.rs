@@ -2,7 +2,11 @@
 
 mod dialect;
 
-use crate::outline::Signature;
+use faultloc_core::ElementKind;
+
+use crate::braces::StatementKinds;
+use crate::grammar::Child;
+use crate::outline::{Signature, Statement};
 use crate::{Grammar, Language, Node, Source, braces, children};
 
 pub struct Java;
@@ -22,6 +26,25 @@ impl Language for Java {
 
     fn table(&self) -> Option<&'static Grammar> {
         Some(&GRAMMAR)
+    }
+
+    fn is_enclosure(&self, node: Node) -> bool {
+        matches!(
+            node.kind(),
+            "method_declaration"
+                | "constructor_declaration"
+                | "compact_constructor_declaration"
+                | "lambda_expression"
+                | "class_body"
+        )
+    }
+
+    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
+        let mut statement = braces::statement(source, node, &STATEMENTS)?;
+        if is_value_of_arm(source, node) {
+            statement.kind = ElementKind::Return;
+        }
+        Some(statement)
     }
 
     fn is_test_file(&self, path: &str) -> bool {
@@ -57,9 +80,9 @@ impl Language for Java {
             return None;
         }
         // The name of `int... rest` is one level further down.
-        let name = |it: Node<'t>| {
-            it.child_by_field_name("name")
-                .or_else(|| children(it).pop()?.child_by_field_name("name"))
+        let name = |node: Node<'t>| {
+            node.child_by_field_name("name")
+                .or_else(|| children(node).pop()?.child_by_field_name("name"))
         };
         let parameters = node
             .child_by_field_name("parameters")
@@ -73,7 +96,90 @@ impl Language for Java {
     }
 }
 
+/// Whether a node is the `value;` of `case 1 -> value;` in a switch that is an expression.
+/// The grammar calls that an expression statement, and calls every switch an expression.
+pub fn is_value_of_arm(source: &Source, node: Node) -> bool {
+    let is_in_rule = |node: Node| {
+        source
+            .parent(node)
+            .is_some_and(|rule| rule.kind() == "switch_rule")
+    };
+    if node.kind() != "expression_statement" || !is_in_rule(node) {
+        return false;
+    }
+    let Some(switch) = source.ancestors(node).nth(2) else {
+        return false;
+    };
+    match source.parent(switch) {
+        // Elsewhere this is a switch statement with a needless semicolon after it.
+        Some(outer) if outer.kind() == "expression_statement" => is_in_rule(outer),
+        _ => !braces::stands_alone(source, switch, &STATEMENTS),
+    }
+}
+
+static STATEMENTS: StatementKinds = StatementKinds {
+    statements: &[
+        ("if_statement", ElementKind::Branch),
+        ("switch_expression", ElementKind::Branch),
+        ("while_statement", ElementKind::Loop),
+        ("for_statement", ElementKind::Loop),
+        ("enhanced_for_statement", ElementKind::Loop),
+        ("return_statement", ElementKind::Return),
+        ("yield_statement", ElementKind::Return),
+        ("throw_statement", ElementKind::Raise),
+        ("assert_statement", ElementKind::Raise),
+        ("break_statement", ElementKind::Jump),
+        ("continue_statement", ElementKind::Jump),
+        ("explicit_constructor_invocation", ElementKind::Call),
+    ],
+    assignments: &["assignment_expression", "update_expression"],
+    holders: &[
+        "labeled_statement",
+        "switch_rule",
+        "class_body",
+        "interface_body",
+        "enum_body_declarations",
+    ],
+    bodies: &["class_body", "switch_block"],
+};
+
 static GRAMMAR: Grammar = Grammar {
+    decisions: &[
+        ("if_statement", Child::Field("condition")),
+        ("while_statement", Child::Field("condition")),
+        ("for_statement", Child::Field("condition")),
+        ("ternary_expression", Child::Field("condition")),
+    ],
+    lists: &["block", "constructor_body", "switch_block_statement_group"],
+    declarations: &[
+        "local_variable_declaration",
+        "field_declaration",
+        "constant_declaration",
+    ],
+    atoms: &[
+        "identifier",
+        "this",
+        "true",
+        "false",
+        "parenthesized_expression",
+        "method_invocation",
+        "field_access",
+        "array_access",
+        "decimal_integer_literal",
+        "string_literal",
+    ],
+    assignments: &[
+        ["assignment_expression", "left", "right"],
+        ["variable_declarator", "name", "value"],
+    ],
+    returns: &["return_statement", "yield_statement"],
+    loops: &[
+        "for_statement",
+        "while_statement",
+        "do_statement",
+        "enhanced_for_statement",
+    ],
+    opaque: &["type_arguments", "modifiers", "formal_parameters"],
     call: "method_invocation",
     member: ["field_access", "object", "field"],
     index: "array_access",
@@ -91,12 +197,12 @@ pub fn is_test_method(source: &Source, method: Node) -> bool {
         .map(children)
         .unwrap_or_default()
         .into_iter()
-        .map(|it| source.field(it, "name"));
+        .map(|node| source.field(node, "name"));
     let is_old = source.field(method, "name").starts_with("test")
         && source.field(method, "parameters") == "()";
     method.kind() == "method_declaration"
         && source.field(method, "type") == "void"
         && modifiers.is_some_and(|modifiers| !source.text_of(modifiers).contains("static "))
         && (annotations.any(|name| name.ends_with("Test"))
-            || (is_old && modifiers.is_some_and(|it| source.text_of(it).contains("public"))))
+            || (is_old && modifiers.is_some_and(|node| source.text_of(node).contains("public"))))
 }

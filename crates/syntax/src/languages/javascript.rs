@@ -1,6 +1,10 @@
 //! JavaScript and TypeScript, whose grammars name their functions alike.
 
-use crate::outline::Signature;
+use faultloc_core::ElementKind;
+
+use crate::braces::StatementKinds;
+use crate::grammar::Child;
+use crate::outline::{Signature, Statement};
 use crate::{Grammar, Language, Node, Source, braces, children};
 
 pub struct Script {
@@ -40,6 +44,42 @@ impl Language for Script {
 
     fn table(&self) -> Option<&'static Grammar> {
         Some(&GRAMMAR)
+    }
+
+    /// JavaScript with Flow's types reads best as TypeScript.
+    fn readings(&self, _path: &str, _text: &str) -> &'static [&'static dyn Language] {
+        static UNTYPED_OR_TYPED: [&dyn Language; 2] = [&JAVASCRIPT, &TSX];
+        if self.name == JAVASCRIPT.name {
+            &UNTYPED_OR_TYPED
+        } else {
+            &[]
+        }
+    }
+
+    fn is_enclosure(&self, node: Node) -> bool {
+        matches!(
+            node.kind(),
+            "function_declaration"
+                | "generator_function_declaration"
+                | "function_expression"
+                | "generator_function"
+                | "arrow_function"
+                | "method_definition"
+                | "class_static_block"
+                | "ambient_declaration"
+        )
+    }
+
+    fn statement<'t>(&self, source: &'t Source, node: Node<'t>) -> Option<Statement<'t>> {
+        let statement = braces::statement(source, node, &STATEMENTS)?;
+        let is_ambient = source
+            .enclosure(node)
+            .is_some_and(|outer| outer.kind() == "ambient_declaration");
+        let is_namespace = node.kind() == "expression_statement"
+            && node
+                .named_child(0)
+                .is_some_and(|inner| inner.kind() == "internal_module");
+        (!is_ambient && !is_namespace && !is_directive(node)).then_some(statement)
     }
 
     fn is_test_file(&self, path: &str) -> bool {
@@ -91,10 +131,10 @@ impl Language for Script {
             .child_by_field_name("parameters")
             .map(children)
             .unwrap_or_default();
-        let bound = |it: Node<'t>| {
-            it.child_by_field_name("pattern")
-                .or(it.child_by_field_name("left"))
-                .unwrap_or(it)
+        let bound = |node: Node<'t>| {
+            node.child_by_field_name("pattern")
+                .or(node.child_by_field_name("left"))
+                .unwrap_or(node)
         };
         let parameters = list
             .into_iter()
@@ -102,10 +142,20 @@ impl Language for Script {
             .chain(function.child_by_field_name("parameter"));
         Some(Signature {
             name: Some(plain_name(name)).filter(|name| !name.is_empty())?,
-            parameters: parameters.filter(|it| it.kind() == "identifier").collect(),
+            parameters: parameters
+                .filter(|node| node.kind() == "identifier")
+                .collect(),
             body: function.child_by_field_name("body")?,
         })
     }
+}
+
+/// Whether a statement is only a string, as `"use strict"` is.
+pub fn is_directive(node: Node) -> bool {
+    node.kind() == "expression_statement"
+        && node
+            .named_child(0)
+            .is_some_and(|inner| inner.kind() == "string")
 }
 
 /// The target and the value of a declaration, an assignment, a field or a property.
@@ -138,7 +188,77 @@ fn plain_name(target: &str) -> String {
         .replace("exports.", "")
 }
 
+static STATEMENTS: StatementKinds = StatementKinds {
+    statements: &[
+        ("if_statement", ElementKind::Branch),
+        ("switch_statement", ElementKind::Branch),
+        ("while_statement", ElementKind::Loop),
+        ("for_statement", ElementKind::Loop),
+        ("for_in_statement", ElementKind::Loop),
+        ("return_statement", ElementKind::Return),
+        ("throw_statement", ElementKind::Raise),
+        ("break_statement", ElementKind::Jump),
+        ("continue_statement", ElementKind::Jump),
+    ],
+    assignments: &[
+        "assignment_expression",
+        "augmented_assignment_expression",
+        "update_expression",
+    ],
+    holders: &["else_clause", "labeled_statement", "export_statement"],
+    bodies: &["class_body"],
+};
+
 static GRAMMAR: Grammar = Grammar {
+    decisions: &[
+        ("if_statement", Child::Field("condition")),
+        ("while_statement", Child::Field("condition")),
+        ("for_statement", Child::Field("condition")),
+        ("ternary_expression", Child::Field("condition")),
+    ],
+    lists: &[
+        "program",
+        "statement_block",
+        "switch_case",
+        "switch_default",
+    ],
+    declarations: &["lexical_declaration", "variable_declaration"],
+    binding_tests: &["empty_statement", "expression_statement"],
+    binary: &[
+        "binary_expression",
+        "assignment_expression",
+        "augmented_assignment_expression",
+    ],
+    atoms: &[
+        "identifier",
+        "this",
+        "true",
+        "false",
+        "null",
+        "parenthesized_expression",
+        "call_expression",
+        "member_expression",
+        "subscript_expression",
+        "number",
+        "string",
+    ],
+    assignments: &[
+        ["assignment_expression", "left", "right"],
+        ["augmented_assignment_expression", "left", "right"],
+        ["variable_declarator", "name", "value"],
+    ],
+    loops: &[
+        "for_statement",
+        "while_statement",
+        "do_statement",
+        "for_in_statement",
+    ],
+    opaque: &[
+        "type_annotation",
+        "type_arguments",
+        "type_parameters",
+        "formal_parameters",
+    ],
     member: ["member_expression", "object", "property"],
     integer: "number",
     string_content: "string_fragment",

@@ -115,8 +115,8 @@ impl Language for Python {
         };
         // A `with` that expects an error checks its body, so the body's last statement stands for it.
         let check = node.kind() != "with_statement" && checks(&source.text[statement.span])
-            || (node.next_named_sibling().is_none())
-                && (node.parent().and_then(|block| block.parent())).is_some_and(|outer| {
+            || !source.siblings_after(node).any(|next| next.is_named())
+                && source.ancestors(node).nth(1).is_some_and(|outer| {
                     outer.kind() == "with_statement" && checks(source.text_of(outer))
                 });
         Some(Step { node, check })
@@ -147,6 +147,9 @@ static GRAMMAR: Grammar = Grammar {
         ("conditional_expression", Child::Nth(1)),
         ("if_clause", Child::Nth(0)),
     ],
+    test_brackets: &[],
+    lists: &["block"],
+    declarations: &[],
     binding_tests: &[],
     binary: &[
         "binary_operator",

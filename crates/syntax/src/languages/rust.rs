@@ -1,5 +1,6 @@
 //! Rust.
 
+mod blocks;
 mod dialect;
 mod grammar;
 mod macros;
@@ -33,7 +34,14 @@ impl Language for Rust {
     }
 
     fn uncover(&self, source: &Source) -> Option<String> {
-        macros::uncover(source)
+        match macros::uncover(source) {
+            Some(text) => blocks::uncover(&Source::parse(&Rust, &text)).or(Some(text.clone())),
+            None => blocks::uncover(source),
+        }
+    }
+
+    fn is_enclosure(&self, node: Node) -> bool {
+        position::is_enclosure(node)
     }
 
     fn is_test_file(&self, path: &str) -> bool {
@@ -58,7 +66,7 @@ impl Language for Rust {
                 .filter(|it| it.kind() == "inner_attribute_item")
                 .any(marks_tests),
             "function_item" | "mod_item" | "impl_item" | "trait_item" | "const_item"
-            | "static_item" => position::attributes(node).iter().any(marks_tests),
+            | "static_item" => position::attributes(source, node).iter().any(marks_tests),
             _ => false,
         }
     }

@@ -27,12 +27,12 @@ impl<'t> Mutator<'t> {
         let for_effect = matches!(
             self.parts.statement.kind,
             ElementKind::Call | ElementKind::Raise
-        ) && call.parent() == Some(self.parts.statement.node);
+        ) && self.parts.source.parent(call) == Some(self.parts.statement.node);
         if !for_effect && !name.starts_with(char::is_uppercase) {
             let receiver = member
                 .map(|(object, _)| object)
                 .or(call.child_by_field_name("object"))
-                .filter(|object| self.parts.text(*object) != "self");
+                .filter(|object| !matches!(self.parts.text(*object), "self" | "super"));
             for kept in receiver
                 .into_iter()
                 .chain(arguments.iter().copied().take(2))

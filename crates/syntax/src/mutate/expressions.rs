@@ -136,8 +136,10 @@ impl<'t> Mutator<'t> {
 
     fn swap_variable(&mut self, node: Node<'t>) {
         let name = self.parts.text(node);
-        let is_member = node
-            .parent()
+        let is_member = self
+            .parts
+            .source
+            .parent(node)
             .and_then(|parent| self.parts.member(parent))
             .is_some_and(|(_, own)| own == node);
         if is_member || !self.variables.contains(&name) {

@@ -58,8 +58,8 @@ impl Mutator<'_> {
     /// Without its first binding a name is undefined, and without its last result a function has none.
     fn is_deletable(&self, product: Option<&Product>) -> bool {
         let statement = self.parts.statement;
-        let whole = statement.span.end == statement.node.end_byte();
-        let declares = crate::braces::is_declaration(statement.node);
+        let whole = statement.span.end >= self.parts.source.code_range(statement.node).end;
+        let declares = self.parts.is_declaration();
         match statement.kind {
             _ if !whole || declares || self.function.is_none() => false,
             ElementKind::Assign => {
@@ -74,7 +74,7 @@ impl Mutator<'_> {
                 let explicit = self.parts.text(statement.node).starts_with("return")
                     || self.parts.text(statement.node).starts_with("yield");
                 explicit
-                    && statement.node.parent()
+                    && self.parts.source.parent(statement.node)
                         != self.function.map(|function| function.signature.body)
             }
             ElementKind::Call | ElementKind::Raise | ElementKind::Jump => true,
@@ -89,13 +89,17 @@ impl Mutator<'_> {
             .filter_map(|other| other.product()?.target.map(|target| other.text(target)))
             .filter(|name| !self.variables.contains(name))
             .collect();
+        // A closure's results are not those of the function around it.
+        let source = self.parts.source;
+        let enclosure = source.enclosure(self.parts.statement.node);
         let mut results: Vec<(usize, String)> = Vec::new();
         for other in self
             .neighbours()
             .filter(|other| other.statement.node != self.parts.statement.node)
+            .filter(|other| source.enclosure(other.statement.node) == enclosure)
         {
             let leaves = other.text(other.statement.node).starts_with("return")
-                || other.statement.node.parent()
+                || source.parent(other.statement.node)
                     == self.function.map(|function| function.signature.body);
             let Some(Product {
                 node,
@@ -130,15 +134,11 @@ impl Mutator<'_> {
         let Some(function) = self.function else {
             return;
         };
-        let in_block = statement
-            .node
-            .parent()
-            .is_some_and(|parent| crate::braces::is_list(parent.kind()));
         let acts = matches!(
             statement.kind,
             ElementKind::Assign | ElementKind::Call | ElementKind::Branch | ElementKind::Loop
         );
-        if !in_block || !acts {
+        if !self.parts.is_in_list() || !acts {
             return;
         }
         let mut exits: Vec<String> = self
@@ -149,9 +149,11 @@ impl Mutator<'_> {
         if exits.is_empty() {
             exits.push("return".to_owned());
         }
-        let ancestors = std::iter::successors(statement.node.parent(), crate::Node::parent);
-        if ancestors
-            .take_while(|node| *node != function.node)
+        let source = self.parts.source;
+        let enclosure = source.enclosure(statement.node).unwrap_or(function.node);
+        if source
+            .ancestors(statement.node)
+            .take_while(|node| *node != enclosure)
             .any(|node| grammar.loops.contains(&node.kind()))
         {
             exits.extend(["continue".to_owned(), "break".to_owned()]);

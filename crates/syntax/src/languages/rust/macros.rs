@@ -4,7 +4,6 @@
 use std::ops::Range;
 
 use super::Rust;
-use super::position::attributes;
 use crate::{Node, Source, descendants};
 
 /// The name of the module that stands for a macro whose attributes keep it for tests.
@@ -140,7 +139,10 @@ impl Mask<'_> {
 
     /// Writes it over the macro, whose attributes must not pass to the first function alone.
     fn enclose(mut self, node: Node, text: &mut [u8]) {
-        let attributes = attributes(node);
+        let before = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
+        let mut attributes = before
+            .filter(|sibling| !sibling.is_extra())
+            .take_while(|sibling| sibling.kind() == "attribute_item");
         let opening = format!("mod {MODULE}{{");
         let has_room = self
             .bytes
@@ -148,9 +150,7 @@ impl Mask<'_> {
             .take(opening.len())
             .all(|byte| *byte == b' ');
         if has_room
-            && attributes
-                .iter()
-                .any(|it| super::marks_tests(self.source.text_of(*it)))
+            && attributes.any(|attribute| super::marks_tests(self.source.text_of(attribute)))
         {
             self.put(self.start, opening.as_bytes());
             self.put(node.end_byte() - 1, b"}");
@@ -159,7 +159,7 @@ impl Mask<'_> {
     }
 }
 
-fn blank(text: &str) -> Vec<u8> {
+pub(super) fn blank(text: &str) -> Vec<u8> {
     text.bytes()
         .map(|byte| if byte == b'\n' { byte } else { b' ' })
         .collect()

@@ -1,7 +1,5 @@
 //! What a node's surroundings make of it.
 
-use std::iter::successors;
-
 use crate::{Node, Source, children};
 
 /// When a piece of code runs.
@@ -13,19 +11,30 @@ pub enum Phase {
     Compile,
 }
 
-pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    successors(node.parent(), Node::parent)
+/// How far [`consumer`] looks. Only a generated chain of `else if` is longer, and would take quadratic time.
+const MAX_ANCESTORS: usize = 1000;
+
+pub(super) fn is_enclosure(node: Node) -> bool {
+    match node.kind() {
+        "function_item" | "closure_expression" => true,
+        "const_block" | "const_item" | "static_item" | "type_arguments" | "array_type" => true,
+        "array_expression" => node.child_by_field_name("length").is_some(),
+        _ => false,
+    }
 }
 
-pub fn phase(node: Node) -> Phase {
-    let mut inner = node;
-    for outer in ancestors(node) {
+pub fn phase(source: &Source, node: Node) -> Phase {
+    let is_before_length = |array: Node| {
+        let length = array.child_by_field_name("length");
+        length.is_some_and(|length| node.start_byte() < length.start_byte())
+    };
+    let mut enclosure = source.enclosure(node);
+    while let Some(outer) = enclosure {
         match outer.kind() {
             "function_item" if is_const(outer) => return Phase::Either,
             "function_item" | "closure_expression" => return Phase::Run,
-            "const_block" | "const_item" | "static_item" | "type_arguments" | "array_type" => break,
-            "array_expression" if outer.child_by_field_name("length") == Some(inner) => break,
-            _ => inner = outer,
+            "array_expression" if is_before_length(outer) => enclosure = source.enclosure(outer),
+            _ => break,
         }
     }
     Phase::Compile
@@ -43,11 +52,10 @@ pub fn is_const(function: Node) -> bool {
 }
 
 /// The attributes before an item or a statement, nearest first.
-pub fn attributes(node: Node<'_>) -> Vec<Node<'_>> {
-    let before =
-        successors(node.prev_named_sibling(), Node::prev_named_sibling).filter(|it| !it.is_extra());
-    before
-        .take_while(|it| it.kind() == "attribute_item")
+pub fn attributes<'t>(source: &'t Source, node: Node<'t>) -> Vec<Node<'t>> {
+    source
+        .siblings_before(node)
+        .take_while(|sibling| sibling.kind() == "attribute_item")
         .collect()
 }
 
@@ -69,9 +77,9 @@ pub fn is_block(node: Node) -> bool {
 }
 
 /// Whether a child of a block is the expression that gives the block its value.
-pub fn is_tail(node: Node) -> bool {
-    let next = successors(node.next_sibling(), Node::next_sibling).find(|it| !it.is_extra());
-    next.is_some_and(|it| it.kind() == "}") && !has_semicolon(node)
+pub fn is_tail(source: &Source, node: Node) -> bool {
+    let next = source.siblings_after(node).next();
+    next.is_some_and(|next| next.kind() == "}") && !has_semicolon(node)
 }
 
 pub fn has_semicolon(node: Node) -> bool {
@@ -82,12 +90,12 @@ pub fn has_semicolon(node: Node) -> bool {
 
 /// What takes an expression's value, past the blocks and branches that only hand it on: the function that returns
 /// it, or a statement or an expression. Nothing takes the value of a loop's body or of a statement.
-pub fn consumer(node: Node<'_>) -> Option<Node<'_>> {
+pub fn consumer<'t>(source: &'t Source, node: Node<'t>) -> Option<Node<'t>> {
     let mut inner = node;
-    for outer in ancestors(node) {
+    for outer in source.ancestors(node).take(MAX_ANCESTORS) {
         let is = |field| outer.child_by_field_name(field) == Some(inner);
         match outer.kind() {
-            "block" if !is_tail(inner) => return None,
+            "block" if !is_tail(source, inner) => return None,
             "expression_statement" if has_semicolon(outer) => return None,
             "if_expression" if is("condition") => return Some(outer),
             "if_expression" if outer.child_by_field_name("alternative").is_none() => return None,

@@ -25,7 +25,7 @@ pub fn statement<'t>(source: &Source, node: Node<'t>) -> Option<Statement<'t>> {
             return is_value
                 .then(|| Statement::compound(node, ElementKind::Assign, head_end(source, node)));
         }
-        "match_arm" => return arm(source, node).filter(|_| phase(node) != Phase::Compile),
+        "match_arm" => return arm(source, node).filter(|_| phase(source, node) != Phase::Compile),
         "let_declaration" => node
             .child_by_field_name("value")
             .map(|_| ElementKind::Assign)?,
@@ -34,17 +34,18 @@ pub fn statement<'t>(source: &Source, node: Node<'t>) -> Option<Statement<'t>> {
             children(node)
                 .into_iter()
                 .next()
-                .filter(|it| !is_compound(*it))?,
+                .filter(|inner| !is_compound(*inner))?,
         )?,
-        _ if stands_alone(node) => kind_of(source, node)?,
+        _ if stands_alone(source, node) => kind_of(source, node)?,
         _ => return None,
     };
-    (phase(node) != Phase::Compile).then(|| Statement::compound(node, kind, head_end(source, node)))
+    (phase(source, node) != Phase::Compile)
+        .then(|| Statement::compound(node, kind, head_end(source, node)))
 }
 
 pub fn step<'t>(source: &Source, node: Node<'t>) -> Option<Step<'t>> {
     let found = statement(source, node).filter(|found| found.kind != ElementKind::Head)?;
-    let mut own = descendants(node, |inner| inner == node || !is_body(inner));
+    let mut own = descendants(node, |inner| inner == node || !is_body(source, inner));
     let check = own.any(|inner| match inner.kind() {
         "macro_invocation" => is_check(source.field(inner, "macro")),
         "call_expression" => is_check(source.field(inner, "function")),
@@ -59,7 +60,7 @@ fn is_check(callee: &str) -> bool {
 }
 
 /// Whether an expression is a statement although no node says so: a block's value, a compound one, an `else if`.
-fn stands_alone(node: Node) -> bool {
+fn stands_alone(source: &Source, node: Node) -> bool {
     let kind = node.kind();
     let is_expression = kind.ends_with("_expression")
         || kind.ends_with("_literal")
@@ -69,12 +70,14 @@ fn stands_alone(node: Node) -> bool {
         )
         || matches!(kind, "compound_assignment_expr" | "async_block");
     is_expression
-        && node.parent().is_some_and(|parent| match parent.kind() {
-            "block" => is_body(parent),
-            "expression_statement" => is_compound(node),
-            "else_clause" => true,
-            _ => false,
-        })
+        && source
+            .parent(node)
+            .is_some_and(|parent| match parent.kind() {
+                "block" => is_body(source, parent),
+                "expression_statement" => is_compound(node),
+                "else_clause" => true,
+                _ => false,
+            })
 }
 
 fn kind_of(source: &Source, expression: Node) -> Option<ElementKind> {
@@ -86,7 +89,7 @@ fn kind_of(source: &Source, expression: Node) -> Option<ElementKind> {
         "return_expression" => ElementKind::Return,
         "break_expression" | "continue_expression" => ElementKind::Jump,
         "macro_invocation" if raises(source.field(expression, "macro")) => ElementKind::Raise,
-        _ if consumer(expression).is_some() => ElementKind::Return,
+        _ if consumer(source, expression).is_some() => ElementKind::Return,
         _ => ElementKind::Call,
     })
 }
@@ -133,14 +136,15 @@ fn arm<'t>(source: &Source, node: Node<'t>) -> Option<Statement<'t>> {
 }
 
 /// Whether a node holds elements of its own. `unsafe { f() }` and `|x| { x + 1 }` inside a statement don't.
-fn is_body(node: Node) -> bool {
+fn is_body(source: &Source, node: Node) -> bool {
     match node.kind() {
         "match_block" | "else_clause" => true,
         "block" => {
             let inline = node.start_position().row == node.end_position().row
                 && matches!(children(node)[..], [only] if !matches!(only.kind(), "expression_statement" | "let_declaration"));
-            let mut outer =
-                super::position::ancestors(node).filter(|outer| outer.kind() != "unsafe_block");
+            let mut outer = source
+                .ancestors(node)
+                .filter(|outer| outer.kind() != "unsafe_block");
             !inline
                 || outer.next().is_some_and(|outer| {
                     is_compound(outer)
@@ -158,8 +162,10 @@ fn is_body(node: Node) -> bool {
 /// Where a statement's own text ends: before its first body, unless more than brackets follow the bodies.
 fn head_end(source: &Source, node: Node) -> usize {
     let mut first_body = None;
-    for inner in descendants(node, |inner| !is_body(inner)).filter(|inner| !inner.is_extra()) {
-        if is_body(inner) {
+    for inner in
+        descendants(node, |inner| !is_body(source, inner)).filter(|inner| !inner.is_extra())
+    {
+        if is_body(source, inner) {
             first_body = first_body.or(Some(inner.start_byte()));
         } else if first_body.is_some()
             && !matches!(inner.kind(), ")" | "]" | "}" | ";" | "," | "?" | "//")
