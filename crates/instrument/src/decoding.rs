@@ -10,7 +10,6 @@ use faultloc_core::mutant::Edit;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A file's real bytes, addressed by offsets in the program's text.
-#[derive(Default)]
 pub struct Original {
     bytes: Vec<u8>,
     /// Where each run of valid UTF-8 starts, in order.
@@ -56,6 +55,17 @@ impl Original {
         Some(Self { bytes, runs })
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Where one of the real bytes is in the text.
+    pub fn offset_in_text(&self, in_bytes: usize) -> usize {
+        let runs_before = self.runs.partition_point(|run| run.in_bytes <= in_bytes);
+        let run = &self.runs[runs_before.saturating_sub(1)];
+        run.in_text + in_bytes.saturating_sub(run.in_bytes)
+    }
+
     /// The bytes before the text: a byte order mark, or nothing.
     pub fn mark(&self) -> &[u8] {
         &self.bytes[..self.offset(0)]
@@ -66,7 +76,8 @@ impl Original {
         &self.bytes[self.offset(range.start)..self.offset(range.end)]
     }
 
-    fn offset(&self, in_text: usize) -> usize {
+    /// Where a byte of the text is among the real bytes.
+    pub fn offset(&self, in_text: usize) -> usize {
         let run = &self.runs[self.runs.partition_point(|run| run.in_text <= in_text) - 1];
         run.in_bytes + in_text - run.in_text
     }

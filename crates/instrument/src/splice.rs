@@ -3,9 +3,64 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+/// Which end of a range a text goes at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// One end of one of several ranges.
+#[derive(Clone, Copy)]
+pub struct Insertion {
+    pub at: usize,
+    /// The range's position among them.
+    pub owner: usize,
+    pub side: Side,
+}
+
+/// The ends of some ranges, in the order in which texts must be put there so that they nest.
+/// Of equal ranges, the first is outermost.
+pub fn insertions(ranges: &[Range<usize>]) -> Vec<Insertion> {
+    let mut outermost_first: Vec<usize> = (0..ranges.len()).collect();
+    outermost_first.sort_by_key(|&owner| (ranges[owner].start, Reverse(ranges[owner].end)));
+    let mut insertions = Vec::with_capacity(2 * ranges.len());
+    // The last sort is stable, so at one place the ends come first, innermost first, and then the starts.
+    for &owner in outermost_first.iter().rev() {
+        if !ranges[owner].is_empty() {
+            insertions.push(Insertion {
+                at: ranges[owner].end,
+                owner,
+                side: Side::After,
+            });
+        }
+    }
+    for &owner in &outermost_first {
+        let at = ranges[owner].start;
+        insertions.push(Insertion {
+            at,
+            owner,
+            side: Side::Before,
+        });
+        if ranges[owner].is_empty() {
+            insertions.push(Insertion {
+                at,
+                owner,
+                side: Side::After,
+            });
+        }
+    }
+    insertions.sort_by_key(|insertion| insertion.at);
+    insertions
+}
+
 /// Ranges must nest or be disjoint, as nodes do. Of equal ranges, the one wrapped first is outermost.
 #[derive(Default)]
-pub struct Splices(Vec<(Range<usize>, String, String)>);
+pub struct Splices {
+    ranges: Vec<Range<usize>>,
+    before: Vec<String>,
+    after: Vec<String>,
+}
 
 impl Splices {
     pub fn wrap(
@@ -14,44 +69,29 @@ impl Splices {
         before: impl Into<String>,
         after: impl Into<String>,
     ) {
-        self.0.push((range, before.into(), after.into()));
+        self.ranges.push(range);
+        self.before.push(before.into());
+        self.after.push(after.into());
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.ranges.is_empty()
     }
 
     pub fn apply(self, source: &str) -> String {
-        self.apply_and_locate(source).0
-    }
-
-    /// Also says where each wrap's two texts are in the result, in the order that they were given.
-    pub fn apply_and_locate(self, source: &str) -> (String, Vec<[Range<usize>; 2]>) {
-        let mut order: Vec<usize> = (0..self.0.len()).collect();
-        order.sort_by_key(|&wrap| (self.0[wrap].0.start, Reverse(self.0[wrap].0.end)));
-        let (mut text, mut places) = (
-            String::with_capacity(source.len()),
-            vec![[0..0, 0..0]; order.len()],
-        );
+        let mut text = String::with_capacity(source.len());
         let mut copied = 0;
-        let mut put = |at: usize, added: &str| {
-            text.extend([&source[copied..at], added]);
-            copied = at;
-            text.len() - added.len()..text.len()
-        };
-        let mut open: Vec<usize> = Vec::new();
-        for wrap in order.into_iter().map(Some).chain([None]) {
-            let start = wrap.map_or(source.len(), |wrap| self.0[wrap].0.start);
-            while let Some(ended) = open.pop_if(|outer| self.0[*outer].0.end <= start) {
-                places[ended][1] = put(self.0[ended].0.end, &self.0[ended].2);
-            }
-            let before = put(start, wrap.map_or("", |wrap| &self.0[wrap].1));
-            if let Some(wrap) = wrap {
-                places[wrap][0] = before;
-                open.push(wrap);
+        for insertion in insertions(&self.ranges) {
+            let added = match insertion.side {
+                Side::Before => &self.before[insertion.owner],
+                Side::After => &self.after[insertion.owner],
+            };
+            if !added.is_empty() {
+                text.extend([&source[copied..insertion.at], added]);
+                copied = insertion.at;
             }
         }
-        (text, places)
+        text + &source[copied..]
     }
 }
 

@@ -3,6 +3,7 @@
 use faultloc_core::site::{Site, SiteId};
 use faultloc_core::{ElementId, Program};
 
+#[derive(Default)]
 pub struct Table(Vec<Site>);
 
 impl Table {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use faultloc_core::mutant::Edit;
-use faultloc_core::runner::Support;
-use faultloc_syntax::languages::rust::position::{
-    Phase, ancestors, diverges, has_semicolon, phase,
-};
+use faultloc_core::mutant::{Edit, Mutant};
+use faultloc_syntax::languages::rust::position::{Phase, diverges, has_semicolon, phase};
 use faultloc_syntax::{Node, Source, children};
 
 use super::one_line::one_line;
-use super::piece::{Alternative, Piece, Purpose, Switch, choice, probe_at};
 use super::probes::with_attributes;
+use super::{choice, probe_at, switch_number};
+use crate::file::File;
+use crate::piece::{Alternative, MutantSort, Piece, Purpose, Reach, Switch};
+use crate::splice::Side;
 
 /// Each mutant copies its host, so a larger one costs more than it is likely to tell.
 const MAX_HOST_BYTES: usize = 6000;
@@ -30,19 +30,16 @@ enum Form {
     Value,
 }
 
-/// The switches for a file's edits, each with its position in the plan. Those that get one are marked so.
-pub fn switches<'e>(
-    source: &Source,
-    edits: impl Iterator<Item = (usize, &'e Edit)>,
-    support: &mut [Support],
-) -> Vec<Piece> {
+/// Adds the switches for a file's mutants, each with its position in the plan.
+pub fn add_switches(source: &Source, mutants: &[(usize, &Mutant)], file: &mut File) {
     let mut hosts: BTreeMap<(Form, usize, usize), (Node, Vec<Alternative>)> = BTreeMap::new();
-    for (position, edit) in edits {
+    for &(position, mutant) in mutants {
+        let edit = &mutant.edit;
         let Some((node, form)) = host(source, &edit.range) else {
             continue;
         };
         if is_hopeless(source, node, edit) {
-            support[position] = Support::Rejected;
+            file.invalid_mutants.push(position);
             continue;
         }
         let code = match form {
@@ -55,12 +52,11 @@ pub fn switches<'e>(
             ]
             .concat(),
         };
-        let Some(code) = one_line(&code, &format!("{}::tick();", probe_at(node))) else {
-            support[position] = if code.contains("$(") {
-                Support::EditOnly
-            } else {
-                Support::Rejected
-            };
+        let Some(code) = one_line(&code, &format!("{}::tick();", probe_at(source, node))) else {
+            // A macro's repetition does not parse by itself, and may still be valid in its place.
+            if !code.contains("$(") {
+                file.invalid_mutants.push(position);
+            }
             continue;
         };
         let arm = match form {
@@ -70,53 +66,64 @@ pub fn switches<'e>(
         let falls_through =
             form != Form::Prefix && diverges(source, node) && edit.range.start == node.start_byte();
         let repeats = form == Form::Prefix && edit.text.starts_with("continue");
-        support[position] = Support::Switched;
-        let (_, mutants) = hosts
+        let reach = if falls_through {
+            Reach::Function
+        } else if repeats {
+            Reach::Earlier
+        } else {
+            Reach::Local
+        };
+        let (_, alternatives) = hosts
             .entry((form, node.start_byte(), node.end_byte()))
             .or_insert((node, Vec::new()));
-        mutants.push(Alternative {
-            position,
-            arm,
+        alternatives.push(Alternative {
+            mutant: position,
+            code: arm.into_bytes(),
             start: edit.range.start,
-            falls_through,
-            repeats,
+            sort: MutantSort::of(mutant),
+            reach,
+            is_rejected: false,
         });
     }
-    hosts
-        .into_iter()
-        .map(|((form, ..), (node, mutants))| piece(source, node, form, mutants))
-        .collect()
+    for ((form, ..), (node, alternatives)) in hosts {
+        file.pieces.push(piece(source, node, form, alternatives));
+    }
 }
 
 /// The compiler reports only one such error in a function, so each would cost a build.
 fn is_hopeless(source: &Source, host: Node, edit: &Edit) -> bool {
-    let function = ancestors(host)
+    let function = source
+        .ancestors(host)
         .find(|outer| matches!(outer.kind(), "function_item" | "closure_expression"));
-    let has_result = function.is_some_and(|it| {
-        it.kind() != "function_item" || !source.field(it, "return_type").is_empty()
+    let has_result = function.is_some_and(|found| {
+        found.kind() != "function_item" || !source.field(found, "return_type").is_empty()
     });
     let replaced = source
         .code()
         .named_descendant_for_byte_range(edit.range.start, edit.range.end);
     let is_operand = replaced
-        .and_then(|it| it.parent())
-        .is_some_and(|it| it.kind() == "compound_assignment_expr");
+        .and_then(|found| source.parent(found))
+        .is_some_and(|found| found.kind() == "compound_assignment_expr");
     (has_result && edit.text.starts_with("return;"))
         || (is_operand && edit.text.contains("Default::default()"))
 }
 
-fn piece(source: &Source, node: Node, form: Form, mutants: Vec<Alternative>) -> Piece {
-    let number = mutants[0].position as u32;
-    let chosen = format!("{}::choice({number})", probe_at(node));
-    let switch = |closing| {
+fn piece(source: &Source, node: Node, form: Form, alternatives: Vec<Alternative>) -> Piece {
+    let chosen = format!(
+        "{}::choice({})",
+        probe_at(source, node),
+        switch_number(&alternatives)
+    );
+    let switch = |side, lead: &str| {
         Purpose::Switch(Switch {
-            number,
-            closing,
-            mutants,
+            side,
+            lead: lead.to_owned(),
+            alternatives,
+            replaces: form != Form::Prefix,
         })
     };
-    let stands_alone = node
-        .parent()
+    let stands_alone = source
+        .parent(node)
         .is_some_and(|parent| matches!(parent.kind(), "block" | "expression_statement"));
     let (open, close) = if stands_alone { ("", "") } else { ("(", ")") };
     let rest = format!(" _ => loop {{}} }}{close}");
@@ -124,14 +131,14 @@ fn piece(source: &Source, node: Node, form: Form, mutants: Vec<Alternative>) -> 
         Form::Prefix => {
             let (range, conditions) = with_attributes(source, node);
             Piece::new(
-                switch(None),
+                switch(Side::Before, &format!("{conditions}match {chosen} {{")),
                 range,
-                format!("{conditions}match {chosen} {{"),
                 " _ => {} } ",
+                "",
             )
         }
         Form::Statement | Form::Exit => Piece::new(
-            switch(Some(" }")),
+            switch(Side::After, " }"),
             node.byte_range(),
             format!("{open}match {chosen} {{ 0 => {{ "),
             rest,
@@ -140,7 +147,7 @@ fn piece(source: &Source, node: Node, form: Form, mutants: Vec<Alternative>) -> 
             let before = format!(
                 "{open}match ({chosen}, __faultloc::Same::TYPE) {{ (0, __same) => __same.of("
             );
-            Piece::new(switch(Some("),")), node.byte_range(), before, rest)
+            Piece::new(switch(Side::After, "),"), node.byte_range(), before, rest)
         }
     }
 }
@@ -149,22 +156,28 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
     let innermost = source
         .code()
         .named_descendant_for_byte_range(edited.start, edited.end.max(edited.start + 1))?;
-    if phase(innermost) == Phase::Compile
-        && !ancestors(innermost).any(|outer| outer.kind() == "array_expression")
+    if phase(source, innermost) == Phase::Compile
+        && !source
+            .ancestors(innermost)
+            .any(|outer| outer.kind() == "array_expression")
     {
         return None;
     }
-    let chain = || std::iter::once(innermost).chain(ancestors(innermost));
+    let chain = || std::iter::once(innermost).chain(source.ancestors(innermost));
     if edited.is_empty() {
-        let in_block = |node: &Node| node.parent().is_some_and(|parent| parent.kind() == "block");
+        let in_block = |node: &Node| {
+            source
+                .parent(*node)
+                .is_some_and(|parent| parent.kind() == "block")
+        };
         return chain()
             .take_while(|node| node.start_byte() == edited.start)
             .find(in_block)
-            .map(|it| (it, Form::Prefix));
+            .map(|found| (found, Form::Prefix));
     }
     let mut scalar = None;
     for node in chain() {
-        let outer = node.parent()?;
+        let outer = source.parent(node)?;
         let is = |field| outer.child_by_field_name(field) == Some(node);
         if scalar.is_none() && is_scalar(source, node) && !is_operator(outer) && !is("field") {
             scalar = Some(node);
@@ -174,8 +187,9 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
             ("expression_statement", _) => return Some((node, Form::Statement)),
             ("let_condition" | "let_chain", _) => false,
             (_, "let_condition" | "match_expression" | "for_expression") if is("value") => {
-                let whole = ancestors(node)
-                    .find(|it| !it.kind().starts_with("let_"))?
+                let whole = source
+                    .ancestors(node)
+                    .find(|found| !found.kind().starts_with("let_"))?
                     .byte_range()
                     .len();
                 scalar.is_some()
@@ -200,7 +214,7 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
         };
         if is_root {
             let node = scalar.unwrap_or(node);
-            return (phase(node) != Phase::Compile).then(|| {
+            return (phase(source, node) != Phase::Compile).then(|| {
                 (
                     node,
                     if diverges(source, node) {
@@ -213,7 +227,7 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
         }
         // A pattern and a length must stay constant, and so must a borrowed literal that is to live for ever.
         let is_borrowed = outer.kind() == "reference_expression"
-            && scalar.is_some_and(|it| it.kind().ends_with("literal"));
+            && scalar.is_some_and(|found| found.kind().ends_with("literal"));
         if is("pattern") || is("length") || is("type") || is_borrowed {
             scalar = None;
         }

@@ -22,9 +22,9 @@ pub fn one_line(code: &str, tick: &str) -> Option<String> {
                 .parent()
                 .filter(|block| block.kind() == "block")
                 .and_then(|block| block.parent());
-            owner.is_some_and(|it| {
+            owner.is_some_and(|owner| {
                 matches!(
-                    it.kind(),
+                    owner.kind(),
                     "for_expression" | "while_expression" | "loop_expression"
                 )
             })

@@ -9,13 +9,14 @@ use faultloc_syntax::languages::rust::marks_tests;
 use faultloc_syntax::languages::rust::position::{Phase, attributes, phase};
 use faultloc_syntax::{Node, Outline, Source, children};
 
-use super::piece::{Piece, Purpose, probe_at};
+use super::probe_at;
 use crate::Table;
+use crate::piece::{Piece, Purpose};
 
 pub fn statements(source: &Source, outline: &Outline, first: ElementId) -> Vec<Piece> {
     let mut pieces = Vec::new();
     for (element, statement) in (first..).zip(&outline.statements) {
-        let (node, purpose) = (statement.node, || Purpose::Hit(element));
+        let (node, purpose) = (statement.node, || Purpose::Probe(element));
         if node.kind() == "function_item" {
             let Some(body) = node.child_by_field_name("body") else {
                 continue;
@@ -32,14 +33,14 @@ pub fn statements(source: &Source, outline: &Outline, first: ElementId) -> Vec<P
             pieces.push(at_start(
                 body,
                 purpose(),
-                format!("{guard}{}::hit({element});", probe_at(body)),
+                format!("{guard}{}::hit({element});", probe_at(source, body)),
             ));
-        } else if phase(node) != Phase::Compile {
+        } else if phase(source, node) != Phase::Compile {
             pieces.extend(before(
                 source,
                 node,
                 purpose(),
-                &format!("{}::hit({element})", probe_at(node)),
+                &format!("{}::hit({element})", probe_at(source, node)),
             ));
             // Without a statement in it, a loop would go round uncounted.
             let body = node
@@ -49,8 +50,13 @@ pub fn statements(source: &Source, outline: &Outline, first: ElementId) -> Vec<P
                 body.named_children(&mut body.walk())
                     .all(|inner| inner.is_extra())
             };
-            let tick =
-                |body| at_start(body, Purpose::Watch, format!("{}::tick();", probe_at(node)));
+            let tick = |body| {
+                at_start(
+                    body,
+                    Purpose::Watch,
+                    format!("{}::tick();", probe_at(source, node)),
+                )
+            };
             pieces.extend(body.filter(is_idle).map(tick));
         }
     }
@@ -65,7 +71,7 @@ pub fn steps(
     table: &mut Table,
 ) -> Vec<Piece> {
     let is_case = |function: Node| {
-        let mut texts = attributes(function)
+        let mut texts = attributes(source, function)
             .into_iter()
             .map(|attribute| source.text_of(attribute));
         texts.any(|text| !text.contains("cfg(") && marks_tests(text))
@@ -92,14 +98,14 @@ pub fn steps(
             source,
             step.node,
             Purpose::Watch,
-            &format!("{}::step({site})", probe_at(step.node)),
+            &format!("{}::step({site})", probe_at(source, step.node)),
         )
     };
     wanted.filter_map(piece).collect()
 }
 
 /// The one of some sorted, disjoint ranges that holds a byte.
-pub fn around(ranges: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
+fn around(ranges: &[Range<usize>], at: usize) -> Option<&Range<usize>> {
     ranges
         .get(ranges.partition_point(|range| range.end <= at))
         .filter(|range| range.start <= at)
@@ -116,7 +122,7 @@ fn before(source: &Source, node: Node, purpose: Purpose, call: &str) -> Option<P
         let guard = guard.filter(|guard| !guard.kind().starts_with("let_"));
         return Some(block(guard.or(node.child_by_field_name("value"))?, purpose));
     }
-    match node.parent()? {
+    match source.parent(node)? {
         parent if parent.kind() == "else_clause" => Some(block(node, purpose)),
         parent => {
             let (range, conditions) = with_attributes(
@@ -139,10 +145,10 @@ fn before(source: &Source, node: Node, purpose: Purpose, call: &str) -> Option<P
 
 /// A statement's bytes from its first attribute on, and a copy of those that may leave it out of the build.
 pub fn with_attributes(source: &Source, statement: Node) -> (Range<usize>, String) {
-    let attributes = attributes(statement);
+    let attributes = attributes(source, statement);
     let conditions = attributes
         .iter()
-        .map(|it| source.text_of(*it))
+        .map(|found| source.text_of(*found))
         .filter(|text| text.starts_with("#[cfg("));
     let start = attributes.last().unwrap_or(&statement).start_byte();
     (
@@ -164,5 +170,5 @@ pub fn at_start(block: Node, purpose: Purpose, statements: String) -> Piece {
     let end = inner
         .or(brace)
         .map_or(block.start_byte() + 1, |last| last.end_byte());
-    Piece::new(purpose, end - 1..end, "", format!(" {statements}"))
+    Piece::after_token(purpose, end, format!(" {statements}"))
 }

@@ -1,14 +1,17 @@
 //! The calls that report a watched function's conditions and values.
 
-use faultloc_core::site::{Condition, Observed, Role, Site};
+use faultloc_core::site::{Observed, Role, Site};
 use faultloc_core::{ElementId, ElementKind};
 use faultloc_syntax::languages::rust::bindings;
 use faultloc_syntax::languages::rust::position::{consumer, diverges, has_semicolon, is_compound};
+use faultloc_syntax::parts::Condition;
 use faultloc_syntax::{Node, Parts, descendants};
 
-use super::piece::{Piece, Purpose, probe_at};
+use super::probe_at;
 use super::probes::{at_start, with_attributes};
 use crate::Table;
+use crate::emit::condition_site;
+use crate::piece::{Piece, Purpose};
 
 struct Watcher<'t, 'a> {
     parts: Parts<'t>,
@@ -27,7 +30,10 @@ pub fn of(parts: Parts, element: ElementId, table: &mut Table) -> Vec<Piece> {
     {
         return Vec::new();
     }
-    let probe = probe_at(node.child_by_field_name("body").unwrap_or(node));
+    let probe = probe_at(
+        parts.source,
+        node.child_by_field_name("body").unwrap_or(node),
+    );
     let mut watcher = Watcher {
         parts,
         element,
@@ -40,10 +46,9 @@ pub fn of(parts: Parts, element: ElementId, table: &mut Table) -> Vec<Piece> {
     } else {
         watcher.product();
         watcher.conditions();
-        parts
-            .nodes()
-            .into_iter()
-            .for_each(|node| _ = watcher.pattern_test(node));
+        for node in parts.nodes() {
+            watcher.pattern_test(node);
+        }
     }
     watcher.pieces
 }
@@ -57,19 +62,8 @@ impl Watcher<'_, '_> {
         }))
     }
 
-    fn condition_site(&mut self, test: Node, decides: bool, atomic: bool) -> u32 {
-        let text = self
-            .parts
-            .text(test)
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
-        self.table.add(Site::Condition(Condition {
-            element: self.element,
-            text,
-            decides,
-            atomic,
-        }))
+    fn condition_site(&mut self, condition: Condition) -> u32 {
+        condition_site(self.table, self.parts, self.element, condition)
     }
 
     fn reading(&mut self, role: Role, place: Node) -> String {
@@ -134,8 +128,8 @@ impl Watcher<'_, '_> {
             || value.kind() == "closure_expression";
         // A borrowed temporary would not outlive our call.
         let may_extend = descendants(value, |inner| inner.kind() != "arguments")
-            .any(|it| it.kind() == "reference_expression");
-        let taker = consumer(value);
+            .any(|found| found.kind() == "reference_expression");
+        let taker = consumer(self.parts.source, value);
         let is_result = taker
             .is_some_and(|taker| matches!(taker.kind(), "function_item" | "return_expression"));
         if has_no_value || statement.kind() == "let_declaration" || (may_extend && !is_result) {
@@ -176,7 +170,7 @@ impl Watcher<'_, '_> {
 
     fn conditions(&mut self) {
         for condition in self.parts.conditions() {
-            let site = self.condition_site(condition.node, condition.decides, condition.atomic);
+            let site = self.condition_site(condition);
             let before = format!("{}::condition({site}, ", self.probe);
             self.pieces.push(Piece::new(
                 Purpose::Watch,
@@ -193,10 +187,12 @@ impl Watcher<'_, '_> {
             .child_by_field_name("condition")
             .filter(|test| test.kind().starts_with("let_"))?;
         let consequence = node.child_by_field_name("consequence")?;
-        let (site, probe) = (
-            self.condition_site(test, true, test.kind() == "let_condition"),
-            self.probe,
-        );
+        let site = self.condition_site(Condition {
+            node: test,
+            decides: true,
+            atomic: test.kind() == "let_condition",
+        });
+        let probe = self.probe;
         let call = |outcome: bool| format!("{probe}::matched({site}, {outcome});");
         self.pieces
             .push(at_start(consequence, Purpose::Watch, call(true)));
