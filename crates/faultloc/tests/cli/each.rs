@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::python_project::DOUBLE;
-use crate::support::{Answer, Project, has, line_of, python};
+use crate::support::{Answer, Project, has, kinds, line_of, python};
 
 #[test]
 fn a_crashing_input_keeps_its_coverage_and_its_name_stays_text() {
@@ -95,4 +95,49 @@ fn a_repository_of_several_languages_gets_its_choices_named() {
         .exits(2)
         .complains("faultloc run -- go test ./...")
         .complains("faultloc run -- mvn test");
+}
+
+#[test]
+fn a_damaged_report_costs_only_its_test() {
+    let project = Project::new();
+    project
+        .write("lib.py", DOUBLE)
+        .write("list", "whole\ntorn\npassing\n");
+    project
+        .write("whole.info", "SF:lib.py\nDA:3,1\n")
+        .write("torn.info", "SF:lib.py\nDA:3");
+    project
+        .write("passing.info", "SF:lib.py\nDA:2,1\n")
+        .write("other.json", r#"{"lib.py": {}}"#);
+    let line = "cp {}.info other.json $FAULTLOC_COVERAGE; test {} = passing";
+    let answer = project
+        .run(&["run", "--format=json", "--each", line, "--tests=list"])
+        .exits(0)
+        .json();
+    assert_eq!(answer["lines"][0]["line"], 3, "{answer}");
+    assert_eq!(kinds(&answer["warnings"]), ["coverage-lost"]);
+    assert!(
+        answer["warnings"][0]["text"]
+            .as_str()
+            .unwrap()
+            .contains("the test torn"),
+        "{answer}"
+    );
+}
+
+#[test]
+fn an_edit_is_isolated_without_touching_the_tree() {
+    let project = Project::new();
+    project
+        .write("lib.py", "def rate():\n    return 21\n")
+        .write("list", "21\n")
+        .commit();
+    let broken = "def rate():\n    return 12\n";
+    project.write("lib.py", broken);
+    let line = "printf 'SF:lib.py\\nDA:2,1\\n' >$FAULTLOC_COVERAGE/a.info; grep -q {} lib.py";
+    project
+        .run(&["isolate", "--good=HEAD", "--each", line, "--tests=list"])
+        .exits(0)
+        .prints("return 21");
+    assert_eq!(project.read("lib.py"), broken);
 }

@@ -4,6 +4,7 @@ mod cargo;
 mod debloat;
 mod each;
 mod evidence;
+mod go;
 mod good;
 mod harm;
 mod lab;

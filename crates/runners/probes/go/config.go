@@ -26,8 +26,9 @@ type probeConfig struct {
 	flipSite       int
 	flipEvaluation int64
 	only           map[string]bool
-	// The tests that must run for those of only to be reached.
-	aroundOnly     map[string]bool
+	// The tests that must run for the sake of those: the ones around them, and their companions in a data race.
+	needed         map[string]bool
+	hasCompanions  map[string]bool
 	matching       []string
 	skip           map[string]bool
 	stopsAtFailure bool
@@ -37,7 +38,8 @@ func (config *probeConfig) parse(text string) {
 	modes := map[string]probeMode{"cover": probeCover, "count": probeCount, "sample": probeSample, "trace": probeTrace}
 	escapes := strings.NewReplacer(`\\`, `\`, `\t`, "\t", `\n`, "\n", `\r`, "\r")
 	config.only = map[string]bool{}
-	config.aroundOnly = map[string]bool{}
+	config.needed = map[string]bool{}
+	config.hasCompanions = map[string]bool{}
 	config.skip = map[string]bool{}
 	for _, line := range strings.Split(text, "\n") {
 		setting, fields, _ := strings.Cut(line, "\t")
@@ -55,7 +57,7 @@ func (config *probeConfig) parse(text string) {
 			config.flipSite, _ = strconv.Atoi(first)
 			config.flipEvaluation, _ = strconv.ParseInt(second, 10, 64)
 		case "only", "only-group":
-			config.addOnly(escapes.Replace(first))
+			config.addOnly(escapes.Replace(first), escapes.Replace(second))
 		case "matching":
 			config.matching = append(config.matching, escapes.Replace(first))
 		case "skip":
@@ -66,11 +68,16 @@ func (config *probeConfig) parse(text string) {
 	}
 }
 
-func (config *probeConfig) addOnly(id string) {
+// addOnly is given the ids of the test's companions, one on each line.
+func (config *probeConfig) addOnly(id, companions string) {
 	config.only[id] = true
-	for position, letter := range id {
-		if letter == '/' {
-			config.aroundOnly[id[:position]] = true
+	config.hasCompanions[id] = companions != ""
+	for _, needed := range strings.Split(companions+id, "\n") {
+		config.needed[needed] = true
+		for position, letter := range needed {
+			if letter == '/' {
+				config.needed[needed[:position]] = true
+			}
 		}
 	}
 }
@@ -85,13 +92,13 @@ func (config *probeConfig) wants(id string) bool {
 	return config.only[id] || len(config.only)+len(config.matching) == 0
 }
 
-// leadsToWanted says whether one of a test's subtests may be asked for.
-func (config *probeConfig) leadsToWanted(id string) bool {
+// needs says whether a test must run for the sake of another, such as one of its subtests.
+func (config *probeConfig) needs(id string) bool {
 	_, name, _ := strings.Cut(id, "::")
 	for _, text := range config.matching {
 		if strings.HasPrefix(text, name+"/") || strings.Contains(text, "::"+name+"/") {
 			return true
 		}
 	}
-	return config.aroundOnly[id]
+	return config.needed[id]
 }

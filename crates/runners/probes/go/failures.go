@@ -63,6 +63,11 @@ func probeFail(c *common) {
 		if message == "" {
 			message = "The test failed"
 		}
+		if message == probeRaceMessage {
+			scope.reportCompanions()
+			// They only show where Go has looked for races.
+			frames = nil
+		}
 		scope.describe(message, frames)
 	}
 	probeUnlock()

@@ -53,7 +53,7 @@ func probeChoose(parent *common, name *string, isChosen *bool) {
 	}
 	id := probeID(*name)
 	isSkipped := probe.config.skip[id]
-	isNeeded := probe.config.wants(id) || probe.config.leadsToWanted(id)
+	isNeeded := probe.config.wants(id) || probe.config.needs(id)
 
 	probeLock()
 	defer probeUnlock()
@@ -133,6 +133,9 @@ func probeWait(c *common) {
 //
 //go:norace
 func probeEnd(c *common) {
+	if c.parent == nil && c.probeScope != nil {
+		probeGiveLateVerdicts()
+	}
 	if c.parent == nil || c.probeScope == nil || probeIsAlias(c) {
 		return
 	}

@@ -1,6 +1,7 @@
 package testing
 
 import (
+	"internal/race"
 	"strconv"
 	"time"
 	"unsafe"
@@ -22,11 +23,12 @@ type probeScope struct {
 	number uint32
 	// The number as events give it.
 	word   string
+	id     string
 	parent *probeScope
 	// The next in the list of running scopes.
 	next *probeScope
 
-	// It is asked for. Otherwise it runs only for the sake of a subtest.
+	// It is asked for. Otherwise it runs only for the sake of another test.
 	isWanted bool
 	isPaused bool
 	// Its function has returned, and its parallel subtests have their turn.
@@ -44,6 +46,7 @@ type probeScope struct {
 	isMuted bool
 
 	probeMeasures
+	probeTurn
 }
 
 func newProbeScope(word string) *probeScope {
@@ -79,9 +82,14 @@ func (scope *probeScope) openTest(id string) *probeScope {
 	probe.opened++
 	test := newProbeScope(strconv.Itoa(int(probe.opened)))
 	test.number = probe.opened
+	test.id = id
 	test.parent = scope
 	test.isWanted = scope.isWanted || probe.config.wants(id)
 	test.goOnFrom(&scope.probeMeasures)
+	if race.Enabled {
+		test.earlier = probe.latest
+		probe.latest = test
+	}
 	scope.openChildren++
 	scope.hasRunChild = true
 	probe.shared.openTests++
@@ -107,15 +115,25 @@ func (scope *probeScope) end(verdict string, duration time.Duration) {
 	if scope.steps > 0 {
 		probe.events.addNumbers(scope.word, "steps", scope.steps)
 	}
-	probe.events.add(scope.word, "end", verdict, strconv.FormatInt(int64(duration), 10)+"e-9")
+	if verdict == "passed" && probe.config.hasCompanions[scope.id] {
+		scope.putOffVerdict(duration)
+	} else {
+		scope.writeVerdict(verdict, duration)
+	}
 	scope.isEnded = true
 	scope.conditions = nil
 	scope.parent.openChildren--
 	if !scope.isPaused {
 		scope.deactivate()
 	}
+	scope.stopped = probe.shared.generation
 	probe.events.flush()
 	probe.shared.openTests--
+}
+
+//go:norace
+func (scope *probeScope) writeVerdict(verdict string, duration time.Duration) {
+	probe.events.add(scope.word, "end", verdict, strconv.FormatInt(int64(duration), 10)+"e-9")
 }
 
 //go:norace
@@ -144,6 +162,7 @@ func (scope *probeScope) activate() {
 	scope.parent.activeChildren++
 	scope.parent.stopRunning()
 	scope.startRunning()
+	scope.started = probe.shared.generation
 }
 
 // deactivate lets a test's parent run again, unless that only waits for other subtests.

@@ -40,6 +40,9 @@ var probe = struct {
 	// The first of the scopes that are open, not paused, and have no such scope inside them.
 	running *probeScope
 	example *probeScope
+	// The starts of two lists, for races.go.
+	latest *probeScope
+	putOff *probeScope
 	// The number of the latest scope.
 	opened uint32
 	// A panic is about to end the process.

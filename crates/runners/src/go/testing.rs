@@ -11,7 +11,7 @@ use fs_err as fs;
 
 use super::toolchain::Toolchain;
 
-const PROBE: [(&str, &str); 7] = [
+const PROBE: [(&str, &str); 8] = [
     (
         "faultloc_config.go",
         include_str!("../../probes/go/config.go"),
@@ -31,6 +31,10 @@ const PROBE: [(&str, &str); 7] = [
     (
         "faultloc_measures.go",
         include_str!("../../probes/go/measures.go"),
+    ),
+    (
+        "faultloc_races.go",
+        include_str!("../../probes/go/races.go"),
     ),
     (
         "faultloc_scopes.go",

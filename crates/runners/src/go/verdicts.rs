@@ -11,6 +11,8 @@ use super::packages::package_of;
 
 /// How the runtime reports that `-timeout` has passed.
 const TIMED_OUT: &str = "panic: test timed out after ";
+/// With a test's id, the key of a detail from the probe: the tests that it may have had a data race with.
+const COMPANIONS: &str = "companions of ";
 /// Has a binary run one test at a time.
 pub const ONE_AT_A_TIME: &str = "-test.parallel=1";
 /// The key of a detail that we add to a launch: several tests were running when it crashed, and none is blamed yet.
@@ -32,6 +34,12 @@ pub fn complete(report: &mut Report) {
             .filter(|record| is_own_failure(record))
         {
             describe(record, launch);
+            if let Some(companions) = launch
+                .details
+                .get(&format!("{COMPANIONS}{}", record.test.id))
+            {
+                record.locator.clone_from(companions);
+            }
             // Its `TestMain` tolerates the failure, and other packages make the command red.
             if has_succeeded && !record.was_cut && !report.output.status.success() {
                 record.test.verdict = Verdict::Ignored;
