@@ -129,7 +129,7 @@ impl<'a> Basis<'a> {
             && elements
                 .get(next)
                 .is_some_and(|first| first.function == head.function && tally[next] > 0)
-            && !self.lines.of(id).iter().any(|line| line.contains('='))
+            && !crate::text::has_default_value(&self.lines.of(id).concat())
     }
 }
 

@@ -41,6 +41,30 @@ impl<'a> Lines<'a> {
     }
 }
 
+/// Whether a function's signature gives a parameter a default value. A type's default, as in
+/// `<T = string>`, does not count, since types do not run.
+pub fn has_default_value(signature: &str) -> bool {
+    let bytes = signature.as_bytes();
+    let mut parentheses = 0_usize;
+    let mut angle_brackets = 0_usize;
+    for (at, byte) in bytes.iter().enumerate() {
+        let before = bytes[..at].last().copied().unwrap_or(b' ');
+        let after = bytes.get(at + 1).copied().unwrap_or(b' ');
+        match byte {
+            b'(' => parentheses += 1,
+            b')' => parentheses = parentheses.saturating_sub(1),
+            b'<' if !matches!(after, b'(' | b'<' | b'=') && before != b'<' => angle_brackets += 1,
+            b'>' if !matches!(before, b'=' | b'-') => {
+                angle_brackets = angle_brackets.saturating_sub(1)
+            }
+            b'=' if matches!(before, b'=' | b'!' | b'<') || matches!(after, b'=' | b'>') => {}
+            b'=' if parentheses > 0 && angle_brackets == 0 => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
 pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| word.starts_with(|c: char| !c.is_numeric()))
@@ -128,4 +152,27 @@ pub fn plain(text: &str) -> Cow<'_, str> {
             }
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_parameter_has_a_default_value() {
+        for signature in [
+            "def f(a, b=1):",
+            "function f<T = A>(a: Set<T> = new Set())",
+            "bool operator<(int a = 0)",
+        ] {
+            assert!(has_default_value(signature), "{signature}");
+        }
+        for signature in [
+            "function f<T extends A = A>(a: T)",
+            "const f = (g: () => void) =>",
+            "fn f(a: impl Iterator<Item = u8>)",
+        ] {
+            assert!(!has_default_value(signature), "{signature}");
+        }
+    }
 }
