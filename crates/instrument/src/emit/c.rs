@@ -6,6 +6,8 @@
 
 mod scopes;
 
+use std::ops::Range;
+
 use faultloc_core::ElementKind;
 use faultloc_syntax::languages::c::is_macro_name;
 use faultloc_syntax::languages::c::preprocessor::{Predecessor, Preprocessing};
@@ -101,6 +103,25 @@ impl<'a> C<'a> {
             || self.preprocessing.has_directive_in(&parts.statement.span)
             || self.predecessor(parts) == Predecessor::Pragma
             || node.children(&mut node.walk()).any(is_constant)
+    }
+
+    /// Whether a function uses a name only under an `#if` that the byte at `at` is not under.
+    fn is_only_in_other_branches(
+        &self,
+        source: &Source,
+        name: &str,
+        at: usize,
+        function: &Range<usize>,
+    ) -> bool {
+        if !self.preprocessing.has_directive_in(function) {
+            return false;
+        }
+        let mut uses = source.text[function.clone()].match_indices(name).peekable();
+        uses.peek().is_some()
+            && !uses.any(|(start, _)| {
+                self.preprocessing
+                    .is_compiled_with(function.start + start, at)
+            })
     }
 
     fn insertion_host(&self, candidate: &Candidate) -> Host {
@@ -224,6 +245,7 @@ impl BracesEmitter for C<'_> {
     }
 
     /// gcc reports an unknown name once in a function, so each further use would cost a build.
+    /// An unknown function is left to the linker, whose errors have no place at all.
     fn is_invalid(&self, candidate: &Candidate, host: &Host) -> bool {
         let parts = candidate.parts;
         let Some(function) = parts.statement.function else {
@@ -231,12 +253,18 @@ impl BracesEmitter for C<'_> {
         };
         let function = parts.outline.functions[function].node.byte_range();
         let original = &parts.source.text[host.copied.clone()];
-        words(&candidate.mutant.edit.text).any(|name| {
-            !words(original).any(|known| known == name)
-                && self
-                    .scopes
-                    .is_out_of_scope(name, host.copied.start, &function)
-        })
+        let at = host.copied.start;
+        let is_new = |word: &&str| {
+            word.starts_with(|first: char| !first.is_ascii_digit())
+                && !matches!(*word, "return" | "break" | "continue" | "true" | "false")
+                && !words(original).any(|known| known == *word)
+        };
+        words(&candidate.mutant.edit.text)
+            .filter(is_new)
+            .any(|name| {
+                self.scopes.is_out_of_scope(name, at, &function)
+                    || self.is_only_in_other_branches(parts.source, name, at, &function)
+            })
     }
 
     fn line_directives(&self) -> Vec<Piece> {

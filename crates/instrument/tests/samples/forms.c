@@ -79,6 +79,9 @@ static int inner_result(int n) {
         int *found = &n;
         return *found;
     }
+#ifdef NEVER
+    if (n < 0) return never_linked();
+#endif
     n += 4;
     n *= 5;
     return n;

@@ -16,10 +16,10 @@ const C: &str = r#"#ifndef HIT
 #else
 #define AT_RUN_TIME(call, otherwise) (call)
 #endif
-__attribute__((weak)) int idle_probe(int value) { return value; }
-#define HIT(site) ((void)AT_RUN_TIME(idle_probe(0), 0))
-#define CHOSEN(mutant) AT_RUN_TIME(idle_probe(0), 0)
-#define TEST_OF(site, ...) AT_RUN_TIME(idle_probe(!!(__VA_ARGS__)), !!(__VA_ARGS__))
+__attribute__((weak)) int idle_zero;
+#define HIT(site) ((void)AT_RUN_TIME(idle_zero, 0))
+#define CHOSEN(mutant) AT_RUN_TIME(idle_zero, 0)
+#define TEST_OF(site, ...) AT_RUN_TIME(idle_zero ^ !!(__VA_ARGS__), !!(__VA_ARGS__))
 #endif
 "#;
 

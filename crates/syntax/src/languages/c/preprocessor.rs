@@ -23,6 +23,8 @@ pub struct Preprocessing {
     predecessors: Vec<(usize, Predecessor)>,
     /// Where each directive starts.
     directives: Vec<usize>,
+    /// Each branch of each `#if`, in the order of their starts.
+    branches: Vec<Range<usize>>,
     /// The directives that make a compiler report other files and lines.
     pub line_directives: Vec<Range<usize>>,
 }
@@ -34,6 +36,8 @@ struct Conditional {
     /// What the finished branches end with.
     at_end: Predecessor,
     has_else: bool,
+    /// Where its current branch starts.
+    branch_start: usize,
 }
 
 impl Preprocessing {
@@ -57,16 +61,24 @@ impl Preprocessing {
                     at_start: last,
                     at_end: Predecessor::Boundary,
                     has_else: false,
+                    branch_start: token.range.start,
                 }),
                 "else" | "elif" | "elifdef" | "elifndef" => {
                     if let Some(conditional) = open.last_mut() {
                         conditional.at_end = conditional.at_end.max(last);
+                        found
+                            .branches
+                            .push(conditional.branch_start..token.range.start);
+                        conditional.branch_start = token.range.start;
                         conditional.has_else |= directive == "else";
                         last = conditional.at_start;
                     }
                 }
                 "endif" => {
                     if let Some(conditional) = open.pop() {
+                        found
+                            .branches
+                            .push(conditional.branch_start..token.range.start);
                         last = last.max(conditional.at_end);
                         if !conditional.has_else {
                             last = last.max(conditional.at_start);
@@ -80,6 +92,7 @@ impl Preprocessing {
                 _ => {}
             }
         }
+        found.branches.sort_by_key(|branch| branch.start);
         found
     }
 
@@ -92,6 +105,15 @@ impl Preprocessing {
             Ok(position) => self.predecessors[position].1,
             Err(_) => Predecessor::Open,
         }
+    }
+
+    /// Whether the byte at `other` is compiled whenever the one at `at` is.
+    pub fn is_compiled_with(&self, other: usize, at: usize) -> bool {
+        let begun = &self.branches[..self
+            .branches
+            .partition_point(|branch| branch.start <= other)];
+        let innermost = begun.iter().rfind(|branch| branch.contains(&other));
+        innermost.is_none_or(|branch| branch.contains(&at))
     }
 
     pub fn has_directive_in(&self, range: &Range<usize>) -> bool {
