@@ -91,6 +91,8 @@ def is_collected(job: Job, name: str, path: str) -> bool:
     """Whether a file or a folder may hold a test of the job. `name` starts from the project's root."""
     if os.path.basename(name) == "__init__.py":
         name = os.path.dirname(name)
+    if job.extent == "repeat" and any(mark in os.path.basename(name) for mark in job.matching):
+        return True  # A version has added this whole file.
     if job.files:
         return any(_holds(name, file) or _holds(file, name) for file in job.files)
     if job.extent == "search" and path.endswith(_SEARCHED_ENDINGS) and os.path.isfile(path):
