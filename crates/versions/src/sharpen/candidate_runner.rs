@@ -203,7 +203,7 @@ impl CandidateRunner<'_> {
         })?;
         let SourceFile { path, text, .. } = run.program.file(file);
         let mut attempt = |base: Option<&Version>| {
-            let (mut version, mut hosts) = (base.cloned().unwrap_or_default(), vec![host.clone()]);
+            let mut version = base.cloned().unwrap_or_default();
             for (number, TestFile { name, text: tests }) in given.iter().enumerate() {
                 let mark = format!("{MARK}_{number}");
                 if let Some(added) = dialect(run, file).adopt(&mark, tests) {
@@ -214,18 +214,15 @@ impl CandidateRunner<'_> {
                         .get_or_insert_default()
                         .extend(format!("\n{added}\n").bytes());
                 } else {
+                    // The runner finds the new file by the mark in its name.
                     let beside = std::path::Path::new(path)
                         .with_file_name(format!("test_{mark}_{name}"))
                         .to_string_lossy()
                         .into_owned();
-                    hosts.push(Test {
-                        id: format!("{beside}::").into(),
-                        ..Test::default()
-                    });
                     version.insert(beside, Some(tests.clone().into()));
                 }
             }
-            self.visit(&version, &Vec::from_iter(&hosts), base.is_none())
+            self.visit(&version, &[host], base.is_none())
         };
         let mut tests = attempt(None)?;
         let found = tests.len();
