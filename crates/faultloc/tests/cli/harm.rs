@@ -4,8 +4,18 @@ use std::fs;
 use std::net::TcpListener;
 use std::process::Stdio;
 
-use crate::python_project::{DOUBLE, DOUBLE_TESTS, PythonProject};
-use crate::support::{Answer, Project, eventually, is_running, kinds, line_of, signal};
+use crate::python_project::{DOUBLE, DOUBLE_TESTS, PythonProject, has_hint};
+use crate::support::{Answer, Project, eventually, is_running, kinds, signal};
+
+/// The values of `FAULTLOC_WORKSPACE`. Any but `copy` leaves the choice to faultloc.
+const WAYS: [&str; 2] = ["", "copy"];
+
+fn ranked_in(way: &str, project: &PythonProject, options: &[&str]) -> serde_json::Value {
+    let mut command = project.pytest(&[&["run", "--format=json"], options].concat(), &[]);
+    Answer::of(command.env("FAULTLOC_WORKSPACE", way))
+        .exits(0)
+        .json()
+}
 
 /// A file and a server that only a mutant would touch.
 struct Bait {
@@ -94,14 +104,61 @@ fn tidies() { assert_eq!(tidy(false), 2); }
 }
 
 #[test]
-fn tests_that_write_beside_their_code_meet_mutants_in_a_copy() {
+fn tests_that_write_beside_their_code_are_run_against_mutants_in_a_workspace() {
     let code = "def save(x):\n    open('saved.txt', 'w').write(str(x + 3))\n";
     let tests = "def test_a():\n    save(1)\n    assert open('saved.txt').read() == '3'\n";
     let Some(project) = PythonProject::new(code, tests) else {
         return;
     };
-    assert!(kinds(&line_of(&project.ranked(&[]), 2).unwrap()["reasons"]).contains(&"hint"));
-    assert_eq!(project.read("saved.txt"), "4");
+    for way in WAYS {
+        assert!(has_hint(&ranked_in(way, &project, &[]), 2), "{way}");
+        assert_eq!(project.read("saved.txt"), "4");
+    }
+}
+
+#[test]
+fn each_trial_finds_what_the_start_up_wrote_and_nothing_that_an_earlier_trial_did() {
+    let tests = "def test_a():\n    open('made/once', 'x')\n    assert double(7) == 14\n";
+    let conftest = "import os, shutil
+def pytest_unconfigure(): shutil.rmtree('made'); REMAKE
+def pytest_configure(): os.makedirs('made', exist_ok=True)
+";
+    let Some(project) = PythonProject::new("def double(x):\n    return x * 3\n", tests) else {
+        return;
+    };
+    // The folder is first made by each start, and then is there before it.
+    for remake in ["", "os.mkdir('made')"] {
+        project.write("conftest.py", conftest.replace("REMAKE", remake));
+        for way in WAYS {
+            let answer = ranked_in(way, &project, &["--by=muse"]);
+            assert!(has_hint(&answer, 2), "{way}, {remake:?}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn an_editable_install_does_not_lead_a_mutant_in_a_copy_to_the_users_tree() {
+    let code = "def save(x):\n    open(__file__ + '.txt', 'w').write(str(x + 3))\n";
+    let tests = "import shop\ndef test_a():\n    shop.save(1)\n    assert open(shop.__file__ + '.txt').read() == '3'\n";
+    let Some(project) = PythonProject::new("", tests) else {
+        return;
+    };
+    project.write("src/shop.py", code);
+    // This is what a `.pth` file of an editable install does.
+    let site = project.beside("site");
+    fs::create_dir(&site).unwrap();
+    let source = project.root().join("src");
+    fs::write(
+        site.join("sitecustomize.py"),
+        format!("import sys\nsys.path.append({source:?})\n"),
+    )
+    .unwrap();
+    let mut command = project.pytest(&["run", "--format=json", "--unconfined"], &[]);
+    command
+        .env("PYTHONPATH", site)
+        .env("FAULTLOC_WORKSPACE", "copy");
+    assert!(has_hint(&Answer::of(&mut command).exits(0).json(), 2));
+    assert_eq!(project.read("src/shop.py.txt"), "4");
 }
 
 #[test]

@@ -4,24 +4,24 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::python_project::{DOUBLE, DOUBLE_TESTS, PythonProject};
+use crate::python_project::{DOUBLE, DOUBLE_TESTS, PythonProject, has_hint};
 use crate::support::{Answer, Project, kinds, line_of};
 
 /// Probes in the code, and `sys.monitoring`.
 fn on_both_recorders(code: &str, tests: &str, check: impl Fn(Value)) {
     for project in ["python", "python-monitoring"]
         .iter()
-        .filter_map(|it| PythonProject::on(it, code, tests))
+        .filter_map(|environment| PythonProject::on(environment, code, tests))
     {
         check(project.covered(&[]));
     }
 }
 
 fn counts(answer: &Value, line: u64) -> Option<(u64, u64)> {
-    line_of(answer, line).and_then(|it| {
-        it["evidence"]["ef"]
+    line_of(answer, line).and_then(|entry| {
+        entry["evidence"]["ef"]
             .as_u64()
-            .zip(it["evidence"]["ep"].as_u64())
+            .zip(entry["evidence"]["ep"].as_u64())
     })
 }
 
@@ -329,4 +329,205 @@ fn a_source_file_with_crlf_and_a_byte_order_mark_ranks_as_a_clean_one() {
         format!("\u{feff}{}", DOUBLE.replace('\n', "\r\n")),
     );
     assert_eq!(project.ranked(&[])["lines"], clean["lines"]);
+}
+
+#[test]
+fn a_memoized_result_counts_for_the_failing_test_that_uses_it() {
+    let by_decorator = "import functools\n@functools.lru_cache\ndef rate():\n    return 12\n";
+    let by_hand = "RATES = {}\ndef rate():\n    if not RATES:\n        RATES['high'] = 12\n    return RATES['high']\n";
+    let tests = "def test_a(): assert rate() > 0\ndef test_b(): assert rate() == 21\n";
+    for code in [by_decorator, by_hand] {
+        let Some(project) = PythonProject::new(code, tests) else {
+            return;
+        };
+        assert_eq!(counts(&project.covered(&[]), 4), Some((1, 1)), "{code}");
+    }
+}
+
+#[test]
+fn without_a_sign_of_memoization_pytest_starts_only_for_the_survey_and_the_server() {
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
+    let answer = project.attempt(&["--verbose"], &[]).exits(0);
+    assert_eq!(answer.stderr.matches("Starting a fork server").count(), 1);
+    let log = project.read(".faultloc/debug.log");
+    let starts = log
+        .lines()
+        .filter(|line| line.contains("starting [") && line.contains("\"pytest\""));
+    assert_eq!(starts.count(), 2, "{log}");
+}
+
+#[test]
+fn what_a_file_of_tests_works_out_as_it_loads_counts_for_the_tests_that_read_it() {
+    let code = "def build():\n    return {'high': 12}\n";
+    let tests = "TABLE = build()\ndef test_a(): assert TABLE\ndef test_b(): assert TABLE['high'] == 21\ndef test_c(): pass\n";
+    on_both_recorders(code, tests, |answer| {
+        assert_eq!(counts(&answer, 2), Some((1, 1)));
+    });
+}
+
+#[test]
+fn a_mutant_is_in_force_in_the_processes_that_a_test_starts() {
+    let tests = "import subprocess
+def test_large():
+    printed = subprocess.check_output([sys.executable, '-c', 'import lib; print(lib.double(7))'])
+    assert printed == b'14\\n'
+";
+    let Some(project) = PythonProject::new(DOUBLE, tests) else {
+        return;
+    };
+    assert!(has_hint(&project.ranked(&[]), 3));
+}
+
+#[test]
+fn a_thread_that_starts_on_import_costs_time_and_no_evidence() {
+    let tests = format!(
+        "import threading\nthreading.Thread(target=time.sleep, args=(99,), daemon=True).start()\n{DOUBLE_TESTS}"
+    );
+    let Some(project) = PythonProject::new("def double(x):\n    return x * 3\n", &tests) else {
+        return;
+    };
+    assert!(has_hint(&project.ranked(&["--by=muse"]), 2));
+}
+
+#[test]
+fn a_worker_of_xdist_that_dies_or_hangs_costs_only_its_test() {
+    let tests = "def test_a(): double(1)
+def test_dies(): double(6); os.abort()
+def test_hangs(): double(7); time.sleep(99)
+def test_z(): double(2)
+";
+    let Some(project) = PythonProject::new(DOUBLE, tests) else {
+        return;
+    };
+    let answer = project.attempt(&["--by=ochiai", "--timeout=2"], &["-n2"]);
+    let answer = answer.exits(0).json();
+    assert_eq!(
+        answer["failing"],
+        json!(["test_lib.py::test_dies", "test_lib.py::test_hangs"])
+    );
+    assert_eq!(
+        [2, 3].map(|line| counts(&answer, line)),
+        [Some((2, 2)), Some((2, 0))]
+    );
+}
+
+#[test]
+fn a_threshold_of_coverage_in_a_file_of_settings_still_decides() {
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
+    for (threshold, code) in [(99, 1), (10, 0)] {
+        project.write(
+            ".coveragerc",
+            format!("[report]\nfail_under = {threshold}\n"),
+        );
+        project
+            .attempt(&["--exit-like-tests"], &["--cov=lib", "-k", "small"])
+            .exits(code);
+    }
+}
+
+#[test]
+fn a_broken_conftest_is_located_and_gets_mutants() {
+    let code = "def share(people):\n    return 6 // (people - 1)\n";
+    let Some(project) = PythonProject::new(code, "def test_a(): pass\n") else {
+        return;
+    };
+    project.write("conftest.py", "import lib\nlib.share(1)\n");
+    assert_eq!(project.ranked(&[])["failing"], json!(["conftest.py"]));
+    project
+        .write("conftest.py", "")
+        .write("test_lib.py", "import lib\nlib.share(1)\n");
+    let answer = project.ranked(&[]);
+    assert!(
+        answer["failing"] == json!(["test_lib.py"]) && has_hint(&answer, 2),
+        "{answer}"
+    );
+}
+
+#[test]
+fn failing_collects_only_the_files_that_it_needs() {
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
+    project
+        .write("test_slow.py", "import time\ntime.sleep(99)\n")
+        .write(
+            "base.py",
+            "import lib\nclass Base:\n    def test_inherited(self): assert lib.double(8) == 16\n",
+        )
+        .write(
+            "heirs/test_heir.py",
+            "from base import Base\nclass TestHeir(Base): pass\n",
+        );
+    for name in ["test_lib.py::test_large", "test_large"] {
+        let answer = project.ranked(&["--failing", name, "--budget=2s"]);
+        assert_eq!(counts(&answer, 2), Some((1, 1)), "{name}");
+    }
+    let inherited = project.attempt(&["--by=ochiai", "--failing=test_inherited"], &["heirs"]);
+    assert_eq!(
+        inherited.exits(0).json()["failing"],
+        json!(["heirs/test_heir.py::TestHeir::test_inherited"])
+    );
+}
+
+#[test]
+fn unittests_fixtures_are_credited_to_their_tests_and_fail_by_themselves() {
+    let Some(project) = PythonProject::new(DOUBLE, "") else {
+        return;
+    };
+    let run = |fixture: &str| {
+        let tests = format!(
+            "import unittest\nfrom lib import double\nclass A(unittest.TestCase):\n    def test_a(self): double(1)\n\
+             class B(unittest.TestCase):\n    def test_b(self): pass\n    def test_c(self): pass\n{fixture}\n"
+        );
+        project.write("test_lib.py", tests);
+        let words = [
+            "run",
+            "--format=json",
+            "--",
+            &project.python,
+            "-m",
+            "unittest",
+        ];
+        project.run(&words).exits(0).json()
+    };
+    for (fixture, id, passed) in [
+        (
+            "    @classmethod\n    def setUpClass(cls): assert double(7) == 14",
+            "test_lib.py::B",
+            1,
+        ),
+        (
+            "    @classmethod\n    def tearDownClass(cls): assert double(7) == 14",
+            "test_lib.py::B::tearDownClass",
+            3,
+        ),
+        (
+            "def setUpModule(): assert double(7) == 14",
+            "test_lib.py",
+            0,
+        ),
+        (
+            "def tearDownModule(): assert double(7) == 14",
+            "test_lib.py::tearDownModule",
+            3,
+        ),
+    ] {
+        let answer = run(fixture);
+        assert!(
+            answer["failing"] == json!([id])
+                && answer["tests"]["passed"] == passed
+                && has_hint(&answer, 3),
+            "{answer}"
+        );
+    }
+    let shared = "    @classmethod\n    def setUpClass(cls): cls.n = double(7)\n    def test_d(self): self.assertEqual(self.n, 14)";
+    let answer = run(shared);
+    assert!(
+        counts(&answer, 3) == Some((1, 2)) && has_hint(&answer, 3),
+        "{answer}"
+    );
 }

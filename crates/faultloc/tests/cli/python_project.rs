@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Answer, Project, python};
+use crate::support::{Answer, Project, kinds, line_of, python};
 
 /// `double` is wrong, on line 3, for numbers above 5.
 pub const DOUBLE: &str = "def double(x):\n    if x > 5:\n        return x * 3\n    return x * 2\n";
@@ -60,4 +60,9 @@ impl Deref for PythonProject {
     fn deref(&self) -> &Project {
         &self.project
     }
+}
+
+/// Whether a mutant of a line has fixed the failing tests.
+pub fn has_hint(answer: &Value, line: u64) -> bool {
+    line_of(answer, line).is_some_and(|entry| kinds(&entry["reasons"]).contains(&"hint"))
 }
