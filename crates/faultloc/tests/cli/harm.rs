@@ -163,14 +163,14 @@ fn an_editable_install_does_not_lead_a_mutant_in_a_copy_to_the_users_tree() {
 
 #[test]
 fn where_confinement_changes_the_verdicts_it_ranks_without_mutants_and_says_so() {
-    let tests = "def test_a():\n    open('../outside', 'w')\n    assert double(7) == 14\n";
-    let Some(project) = PythonProject::new(DOUBLE, &tests.replace("../outside", "OUTSIDE")) else {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = server.local_addr().unwrap().port();
+    let tests = format!(
+        "import socket\ndef test_a():\n    socket.create_connection(('127.0.0.1', {port}))\n    assert double(7) == 14\n"
+    );
+    let Some(project) = PythonProject::new(DOUBLE, &tests) else {
         return;
     };
-    let tests = project
-        .read("test_lib.py")
-        .replace("OUTSIDE", &project.beside("outside").to_string_lossy());
-    project.write("test_lib.py", tests);
     let answer = project
         .attempt(&[], &[])
         .exits(0)

@@ -392,6 +392,18 @@ fn a_thread_that_starts_on_import_costs_time_and_no_evidence() {
 }
 
 #[test]
+fn tests_that_ran_in_xdists_workers_get_mutants() {
+    let Some(project) = PythonProject::new(DOUBLE, DOUBLE_TESTS) else {
+        return;
+    };
+    let answer = project.attempt(&[], &["-n2"]).exits(0).json();
+    assert!(
+        has_hint(&answer, 3) && answer["warnings"] == json!([]),
+        "{answer}"
+    );
+}
+
+#[test]
 fn a_worker_of_xdist_that_dies_or_hangs_costs_only_its_test() {
     let tests = "def test_a(): double(1)
 def test_dies(): double(6); os.abort()

@@ -32,7 +32,7 @@ def before_conftests(session: Session, config: pytest.Config, args: list[str]) -
     args.append("--no-cov")
     session.turned_off.append("pytest-cov")
     if _has_threshold(known):
-        session.reporter.say(("detail", "hides-checks", "the threshold of coverage"))
+        session.note("hides-checks", "the threshold of coverage")
 
 
 def _has_threshold(known: Any) -> bool:

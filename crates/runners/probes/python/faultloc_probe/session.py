@@ -38,6 +38,9 @@ def begin(start_up: str, is_worker: bool = False) -> Session | None:
 class Session:
     def __init__(self, start_up: str, is_worker: bool) -> None:
         self.job = Job(process.JOB)
+        if self.job.server and start_up in self.job.skip:
+            raise SystemExit("The survey did not get past the start-up either")
+        self.is_worker = is_worker
         self.started = perf_counter()
         self.catalog = Catalog()
         self.start_up = start_up
@@ -51,7 +54,7 @@ class Session:
         self.is_importing = False
         meter = Coverage() if self.job.mode == "cover" else Meter()
         self.reporter = Reporter(self.job.folder, meter, keeps_stacks=not self.job.server)
-        self._introduce(is_worker)
+        self._introduce()
         os.environ["FAULTLOC_OWNER"] = str(os.getpid())
         self._note_exits()
         if self.job.mode == "cover":
@@ -59,8 +62,8 @@ class Session:
             _bound_memory()
         self.reporter.open_group(start_up, {"file": start_up, "is_final": True})
 
-    def _introduce(self, is_worker: bool) -> None:
-        if is_worker:
+    def _introduce(self) -> None:
+        if self.is_worker:
             self.reporter.say(("process", os.getpid(), "worker", os.getppid()), ("parallel",))
             return
         variables = [f"{name}={value}" for name, value in process.VARIABLES.items() if name != "FAULTLOC_JOB"]
@@ -138,7 +141,12 @@ class Session:
         return [test for test in chosen if not selection.is_done(self.job, test)]
 
     def note_start_up(self) -> None:
-        self.reporter.say(("detail", "start-up", f"{perf_counter() - self.started:.3f}"))
+        self.note("start-up", f"{perf_counter() - self.started:.3f}")
+
+    def note(self, key: str, value: str) -> None:
+        """Adds to the record of this process's launch. A worker has none, since it shares its runner's."""
+        if not self.is_worker:
+            self.reporter.say(("detail", key, value))
 
     def open_test(self, test: Test, uses: list[int]) -> None:
         if self.start_up in self.loaded:
