@@ -73,6 +73,11 @@ impl Workspace {
         }
     }
 
+    /// The user's path of the repository. What lies outside it is no part of the workspace.
+    pub fn top(&self) -> &Path {
+        &self.host.top
+    }
+
     /// Whether commands find the repository at another path, where absolute paths inside its files are wrong.
     pub fn is_moved(&self) -> bool {
         self.seen_at != self.host.top
