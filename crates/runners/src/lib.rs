@@ -1,12 +1,12 @@
 //! One back end for each kind of test command, with the probe that it loads into the tests' process.
 
 mod cargo;
-mod ctest;
 pub mod each;
 pub mod gcov;
 mod go;
 mod jvm;
 mod kind;
+mod native;
 mod node;
 mod python;
 
@@ -23,7 +23,7 @@ pub static KINDS: &[&dyn Kind] = &[
 
     &node::Node,
 
-    // ctest
+    &native::CMakeTests,
 
     &python::PythonTests,
 ];
@@ -37,7 +37,7 @@ pub fn stand_in() {
 
     // jvm
 
-    // ctest
+    native::stand_in();
 
     faultloc_sandbox::stand_in();
 }

@@ -21,6 +21,10 @@ TEST(Sums, Luck) {
     if (pick("flaky", 1, 0) && std::fopen(std::getenv("MARK"), "wx")) EXPECT_EQ(clamp(1, 0, 10), 2);
 }
 
-struct Rows : testing::TestWithParam<std::pair<int, int>> {};
+struct Rows : testing::TestWithParam<std::pair<int, int>> {
+    static void SetUpTestSuite() {
+        if (pick("stuck", 1, 0)) halve(3);
+    }
+};
 TEST_P(Rows, Clamp) { EXPECT_EQ(clamp(GetParam().first, 0, 10), GetParam().second); }
 INSTANTIATE_TEST_SUITE_P(All, Rows, testing::Values(std::make_pair(-1, 0), std::make_pair(pick("odd", 12, 10), 10)));

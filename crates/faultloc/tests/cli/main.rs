@@ -1,6 +1,7 @@
 //! Tests through the real binary and the real toolchains. They share one executable, to be linked only once.
 
 mod cargo;
+mod ctest;
 mod debloat;
 mod each;
 mod evidence;

@@ -1,1 +1,0 @@
-//! Not yet on the harness.
