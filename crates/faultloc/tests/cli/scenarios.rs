@@ -210,6 +210,14 @@ fn cargo() {
 }
 
 #[test]
+fn nextest() {
+    if let Some(nextest) = provided("nextest/bin/cargo-nextest") {
+        let command = [&nextest, "nextest", "run"];
+        all_scenarios(&Sample::new("cargo", "src/lib.rs", &command));
+    }
+}
+
+#[test]
 fn go() {
     if has("go") {
         all_scenarios(&Sample::new("go", "sums.go", &["go", "test", "./..."]));

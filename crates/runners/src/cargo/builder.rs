@@ -198,8 +198,12 @@ impl Builder {
         }
         let (folder, cancel) = (&self.invocation.folder, &self.invocation.cancel);
         let notes = Scratch::new()?;
+        let tool_config = notes.path().join("nextest.toml");
+        let store = serde_json::Value::from(notes.path().to_string_lossy());
+        fs::write(&tool_config, format!("store.dir = {store}\n"))?;
         for targets in self.rounds(&order) {
-            let cargo = self.with_shims(self.command.build(folder, targets.as_deref()), &order);
+            let cargo = self.command.build(folder, targets.as_deref(), &tool_config);
+            let cargo = self.with_shims(cargo, &order);
             let cargo = cargo.env(NOTES, notes.path().to_string_lossy());
             let output = match &order.version {
                 Some(OtherVersion { workspace, .. }) => {
@@ -207,7 +211,7 @@ impl Builder {
                 }
                 None => cargo.run(cancel)?,
             };
-            if !output.status.success() {
+            if !self.command.has_built(output.status) {
                 let errors = fs::read_to_string(notes.path().join(ERRORS_FILE)).unwrap_or_default();
                 let paths = &settings.paths;
                 return Err(diagnostics::rejection(&errors, &output.stderr, paths));

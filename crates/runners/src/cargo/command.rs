@@ -2,10 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use faultloc_exec::Status;
 use faultloc_harness::CommandLine;
 
 use crate::kind::program_of;
 
+/// It may be started without cargo, with the same arguments.
+const NEXTEST: &str = "cargo-nextest";
+const NEXTEST_FOUND_NO_TEST: Status = Status::Exited(4);
 const TARGET_FLAGS: [&str; 7] = [
     "--lib",
     "--bins",
@@ -52,7 +56,7 @@ pub struct CargoCommand {
 
 impl CargoCommand {
     pub fn parse(words: &[String]) -> Option<Self> {
-        if program_of(words) != "cargo" {
+        if !["cargo", NEXTEST].contains(&program_of(words)) {
             return None;
         }
         let is_subcommand = |position: &usize| {
@@ -97,7 +101,10 @@ impl CargoCommand {
 
     /// Another of cargo's commands, with the same toolchain and configuration.
     pub fn sibling(&self, name: &str, folder: &Path) -> CommandLine {
-        let command = CommandLine::new(&self.cargo, folder).arg(name);
+        let mut command = CommandLine::new(&self.cargo, folder).arg(name);
+        if program_of(&self.cargo) == NEXTEST {
+            command.words[0] = "cargo".to_owned();
+        }
         command.args(self.passed_settings())
     }
 
@@ -117,15 +124,24 @@ impl CargoCommand {
             .args(&self.harness)
     }
 
-    /// The same, to build only. `cargo test` has no such option for doctests, so there the shims hold back.
-    pub fn build(&self, folder: &Path, targets: Option<&[String]>) -> CommandLine {
+    /// The same, for a build in which the shims run no test. nextest's empty reports go where `tool_config` says.
+    pub fn build(
+        &self,
+        folder: &Path,
+        targets: Option<&[String]>,
+        tool_config: &Path,
+    ) -> CommandLine {
         let mut command = self.test(folder, targets);
-        if self.tool == Tool::Nextest && !self.has("--no-run") {
-            command
-                .words
-                .insert(self.cargo.len() + 2, "--no-run".into());
+        if self.tool == Tool::Nextest {
+            let option = format!("--tool-config-file=faultloc:{}", tool_config.display());
+            command.words.insert(self.cargo.len() + 2, option);
         }
         command
+    }
+
+    /// Whether such a build has succeeded.
+    pub fn has_built(&self, status: Status) -> bool {
+        status.success() || (self.tool == Tool::Nextest && status == NEXTEST_FOUND_NO_TEST)
     }
 
     /// A runner that is set here would take the place of our shim, so the shim starts it instead.

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use faultloc_core::Verdict;
 use faultloc_core::runner::{Error, Result};
+use faultloc_core::{Verdict, Warning, WarningKind};
 use faultloc_harness::{CommandLine, Record, Report, protocol};
 use fs_err as fs;
 
 use super::builder::Builder;
 use super::libtest;
-use super::settings::Call;
+use super::settings::{Call, Settings};
 use super::shims::{self, Choice};
 
 /// The doctests of one build that have been compiled so far, by their ids.
@@ -83,10 +83,15 @@ pub fn logs_folder(job: &Path) -> PathBuf {
 }
 
 /// Gives doctests rustdoc's verdicts. The shim that ran them knew only how their processes ended.
-pub fn add_verdicts(report: &mut Report) -> Result<()> {
+pub fn add_verdicts(report: &mut Report, settings: &Settings) -> Result<()> {
     let results = reported_in(&report.folder);
     if results.is_empty() {
         return Ok(());
+    }
+    if !settings.has_runtool {
+        let text = "doctests have verdicts but no coverage, which needs Rust 1.88 or later";
+        let warning = Warning::new(WarningKind::DoctestsLeftOut, text);
+        report.warnings.push(warning);
     }
     let choice = Choice::read(&report.folder)?;
     for reported in results {

@@ -21,6 +21,7 @@ const COMPLAINTS: [&str; 2] = [
     "test did not panic as expected",
     "panic did not contain expected string",
 ];
+const QUOTED_PANIC: &str = "test panicked: ";
 
 /// The two places where the compiler may have read the project.
 #[derive(Clone, Serialize, Deserialize)]
@@ -104,6 +105,7 @@ impl Ending<'_> {
             .find_map(|start| from_last(self.captured, start));
         let found = complaint
             .or(panic.map(message))
+            .or(self.captured.strip_prefix(QUOTED_PANIC))
             .or_else(|| from_last(self.captured, "Error: "))
             .or_else(|| from_last(self.stderr, "Error: "))
             .or(Some(self.captured.trim()).filter(|text| !text.is_empty()));
@@ -135,11 +137,13 @@ impl Ending<'_> {
     }
 }
 
-/// The last panic of one thread, among those of all tests. libtest names a test's thread after it.
-pub fn last_panic_of<'a>(output: &'a str, thread: &str) -> &'a str {
-    let heading = format!("thread '{thread}'");
-    let found = panics(output).rfind(|panic| panic.starts_with(&heading));
-    found.unwrap_or_default()
+/// One test's last panic, among those of all. libtest names a test's thread after it, and libtest-mimic quotes the
+/// panic in what it has `captured`.
+pub fn last_panic_of<'a>(stderr: &'a str, test: &str, captured: &str) -> &'a str {
+    let heading = format!("thread '{test}'");
+    let quoted = captured.strip_prefix(QUOTED_PANIC).map(str::trim_end);
+    let is_own = |panic: &&str| panic.starts_with(&heading) || Some(message(panic)) == quoted;
+    panics(stderr).rfind(is_own).unwrap_or_default()
 }
 
 /// Each panic's report, from the line that names its place.

@@ -293,13 +293,13 @@ impl Suite {
             None if job.tag == WHOLE_BINARY => {}
             None => {
                 ending.verdict = shims::verdict(self.tool(), output);
+                ending.captured = libtest::printed_by(&output.stdout, name, ending.verdict);
                 if ending.verdict == Verdict::Failed && self.needs_company(&id) {
-                    ending.stderr = last_panic_of(&output.stderr, name);
+                    ending.stderr = last_panic_of(&output.stderr, name, ending.captured);
                     if libtest::failures(&output.stdout).is_some_and(|all| !all.contains(&name)) {
                         ending.verdict = Verdict::Passed;
                     }
                 }
-                ending.captured = libtest::printed_by(&output.stdout, name, ending.verdict);
             }
         }
         record.test.verdict = ending.verdict;
@@ -369,7 +369,7 @@ impl Build for Suite {
 
     fn verdicts(&self, job: &Job, report: &mut Report) -> Result<()> {
         if job.test.is_none() {
-            doctests::add_verdicts(report)?;
+            doctests::add_verdicts(report, &self.compiled.settings)?;
         } else if let Some(record) = report.records.first_mut() {
             self.judge(job, record, &report.output);
             if job.is_for_coverage {

@@ -216,11 +216,12 @@ fn settle(
             Some(test) => test,
             None => binary.reporter.open_test(&binary.id(name))?,
         };
+        let captured = libtest::captured(&output.stdout, name);
         let ending = Ending {
             verdict: Verdict::Failed,
             status: output.status,
-            captured: libtest::captured(&output.stdout, name),
-            stderr: last_panic_of(&output.stderr, name),
+            captured,
+            stderr: last_panic_of(&output.stderr, name, captured),
             origin: Origin::Binary(&binary.call.folder),
         };
         let failure = ending.failure(&binary.settings.paths);
