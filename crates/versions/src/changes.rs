@@ -245,19 +245,19 @@ fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
     path.is_file().then(|| fs_err::read(path)).transpose()
 }
 
-/// Tests' data is kept as it is today too. Cargo reads its manifests from the user's tree, so they can't be reversed.
+/// Tests' data is kept as it is today too. So is Cargo's lock file, which cargo fits to each version's manifests.
 fn is_of_tests(path: &str) -> bool {
     languages::of(path).is_some_and(|language| language.is_test_file(path))
-        || path.split('/').any(|part| {
-            matches!(
-                part,
-                "test" | "tests" | "testdata" | "Cargo.toml" | "Cargo.lock"
-            )
-        })
+        || path
+            .split('/')
+            .any(|part| matches!(part, "test" | "tests" | "testdata" | "Cargo.lock"))
 }
 
 /// The lines of test code inside a file of ordinary code, with the attribute before each part.
 fn test_lines(path: &str, text: &str) -> Vec<Range<usize>> {
+    if path.rsplit('/').next() == Some("Cargo.toml") {
+        return test_lines_of_manifest(text);
+    }
     let Some(language) = languages::of(path) else {
         return Vec::new();
     };
@@ -267,6 +267,22 @@ fn test_lines(path: &str, text: &str) -> Vec<Range<usize>> {
     parts
         .map(|node| node.start_position().row.saturating_sub(1)..node.end_position().row + 1)
         .collect()
+}
+
+/// The tables of a Cargo manifest that today's tests need in every version.
+fn test_lines_of_manifest(text: &str) -> Vec<Range<usize>> {
+    let marks = ["dev-dependencies", "[[test]]", "[[bench]]", "[[example]]"];
+    let mut lines = Vec::new();
+    let mut is_for_tests = false;
+    for (row, line) in text.lines().enumerate() {
+        if line.starts_with('[') {
+            is_for_tests = marks.iter().any(|mark| line.contains(mark));
+        }
+        if is_for_tests {
+            lines.push(row..row + 1);
+        }
+    }
+    lines
 }
 
 #[cfg(test)]
