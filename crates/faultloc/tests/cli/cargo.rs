@@ -380,19 +380,21 @@ fn the_users_own_build_confirms_a_failure_and_is_left_as_it_was() {
 }
 
 #[test]
-fn an_edit_to_the_manifest_is_isolated_and_leaves_nothing_behind() {
+fn an_edit_to_the_manifest_is_isolated_while_the_tests_keep_their_dependencies() {
     let project = library(
         "pub fn half(x: u32) -> u32 {
     if cfg!(feature = \"thirds\") { x / 3 } else { x / 2 }
 }
-#[test] fn halves() { assert_eq!(half(6), 3) }
+#[test] fn halves() { assert_eq!(half(6), three::THREE) }
 ",
     );
     let manifest = format!("{MANIFEST}[features]\nthirds = []\n");
     project.write(".gitignore", "Cargo.lock\n");
     project.write("Cargo.toml", &manifest).commit();
-    project.write("Cargo.toml", manifest + "default = ['thirds']\n");
-    project.write("README.md", "Halves.\n");
+    let today = "default = ['thirds']\n[dev-dependencies]\nthree.path = 'tests/three'\n";
+    project.write("Cargo.toml", manifest + today);
+    project.write("tests/three/Cargo.toml", "[package]\nname = 'three'\n");
+    project.write("tests/three/src/lib.rs", "pub const THREE: u32 = 3;\n");
     for way in ["overlay", "copy"] {
         let mut isolate = project.command(&["isolate", "--good=HEAD", "--format=json", "--"]);
         isolate.args(["cargo", "test", "--lib"]);

@@ -201,8 +201,12 @@ impl Builder {
         let tool_config = notes.path().join("nextest.toml");
         let store = serde_json::Value::from(notes.path().to_string_lossy());
         fs::write(&tool_config, format!("store.dir = {store}\n"))?;
+        let command = match order.version {
+            Some(_) => self.command.unlocked(),
+            None => self.command.clone(),
+        };
         for targets in self.rounds(&order) {
-            let cargo = self.command.build(folder, targets.as_deref(), &tool_config);
+            let cargo = command.build(folder, targets.as_deref(), &tool_config);
             let cargo = self.with_shims(cargo, &order);
             let cargo = cargo.env(NOTES, notes.path().to_string_lossy());
             let output = match &order.version {

@@ -139,6 +139,18 @@ impl CargoCommand {
         command
     }
 
+    /// For another version of the manifests, which today's lock file may not fit.
+    pub fn unlocked(&self) -> Self {
+        let mut command = self.clone();
+        for words in [&mut command.cargo, &mut command.options] {
+            words.retain(|word| word != "--locked");
+            for word in words.iter_mut().filter(|word| *word == "--frozen") {
+                *word = "--offline".to_owned();
+            }
+        }
+        command
+    }
+
     /// Whether such a build has succeeded.
     pub fn has_built(&self, status: Status) -> bool {
         status.success() || (self.tool == Tool::Nextest && status == NEXTEST_FOUND_NO_TEST)

@@ -21,6 +21,8 @@ const COMPLAINTS: [&str; 2] = [
     "test did not panic as expected",
     "panic did not contain expected string",
 ];
+pub const PAST_LIMIT: &str = "the test ran past its limit";
+/// What libtest-mimic puts before the message of a panic.
 const QUOTED_PANIC: &str = "test panicked: ";
 
 /// The two places where the compiler may have read the project.
@@ -93,7 +95,7 @@ impl Ending<'_> {
     fn message(&self, panic: Option<&str>) -> String {
         let last_words = last_line(self.stderr);
         match self.verdict {
-            Verdict::TimedOut => return "the test ran past its limit".to_owned(),
+            Verdict::TimedOut => return PAST_LIMIT.to_owned(),
             Verdict::Crashed => {
                 let cause = panic.map_or(last_words, message);
                 return format!("the test's process ended with {}\n{cause}", self.status);

@@ -16,7 +16,7 @@ use faultloc_harness::{
 use super::builder::{Builder, Compiled, WORKSPACE_WRAPPER};
 use super::command::Tool;
 use super::doctests::{self, Doctest, Doctests};
-use super::failure::{Ending, Origin, last_panic_of};
+use super::failure::{Ending, Origin, PAST_LIMIT, last_panic_of};
 use super::libtest::{self, Options};
 use super::project::{is_doctests, split_id};
 use super::settings::{Backtraces, Call, with_backtraces};
@@ -321,15 +321,18 @@ impl Suite {
     fn coverage_job(&self, record: &Record) -> Option<Job> {
         let test = &record.test;
         let has_shared = self.tool() == Tool::Test && !is_doctests(split_id(&test.id).0);
-        let is_due = (has_shared || record.kind == TestKind::Group) && test.covered.is_empty();
-        if !is_due || test.verdict == Verdict::Skipped {
+        let lacks_coverage =
+            test.covered.is_empty() && (has_shared || record.kind == TestKind::Group);
+        let has_hung = test.verdict == Verdict::TimedOut;
+        // A process that is killed while it waits has not said where that was.
+        let lacks_frame = has_hung && record.last_statement.is_none();
+        if !(lacks_coverage || lacks_frame) || test.verdict == Verdict::Skipped {
             return None;
         }
         self.history
             .lock()
             .in_company
             .insert(test.id.clone(), test.verdict);
-        let has_hung = test.verdict == Verdict::TimedOut;
         let limit = (test.duration / SHARE_OF_HANG).max(Duration::from_secs(1));
         Some(Job {
             is_for_coverage: true,
@@ -376,10 +379,13 @@ impl Build for Suite {
                 self.note_verdict_alone(record);
             }
         }
-        // Where a test ended is no frame of its failure, unless it ended by force.
         for record in &mut report.records {
-            if !matches!(record.test.verdict, Verdict::Crashed | Verdict::TimedOut) {
-                record.last_statement = None;
+            match record.test.verdict {
+                // The job's last words would be those of other tests.
+                Verdict::TimedOut => record.set_verdict(Verdict::TimedOut, PAST_LIMIT),
+                Verdict::Crashed => {}
+                // Where it ended is no frame of its failure.
+                _ => record.last_statement = None,
             }
         }
         let order = &self.compiled.order;
