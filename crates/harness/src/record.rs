@@ -8,6 +8,7 @@ use faultloc_core::runner::Event;
 use faultloc_core::{ElementId, Failure, Test, TestId, Verdict, Warning};
 use roaring::RoaringBitmap;
 
+use crate::log::Log;
 use crate::{CommandLine, Output};
 
 /// How a process that ran tests was started, as it noted from inside once every wrapper had done its work.
@@ -84,6 +85,16 @@ pub struct Report {
     pub warnings: Vec<Warning>,
     /// The job's own folder, which goes once the back end has read its verdicts.
     pub folder: PathBuf,
+}
+
+impl Launch {
+    /// Those that a file of events tells of, for a command that a back end has run as a step of its build.
+    pub fn all_in(events: &str) -> Vec<Arc<Self>> {
+        let mut log = Log::default();
+        log.read(events);
+        let writers = log.writers.into_iter();
+        writers.filter_map(|writer| writer.launch).collect()
+    }
 }
 
 impl Record {
