@@ -19,7 +19,7 @@ pub static KINDS: &[&dyn Kind] = &[
 
     &go::GoTest,
 
-    // jvm
+    &jvm::Jvm,
 
     &node::Node,
 
@@ -34,8 +34,6 @@ pub fn stand_in() {
     cargo::stand_in();
 
     go::stand_in();
-
-    // jvm
 
     native::stand_in();
 

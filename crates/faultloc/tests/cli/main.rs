@@ -8,6 +8,7 @@ mod evidence;
 mod go;
 mod good;
 mod harm;
+mod jvm;
 mod lab;
 mod log;
 mod manual;

@@ -1,78 +1,113 @@
 package faultloc;
 
 import java.io.File;
-import java.lang.reflect.Array;
-import java.lang.reflect.Method;
+import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.Enumeration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
-/** Runs the wanted tests of some classes with the project's own JUnit, once under each mutant. */
+/** Runs some tests without the build tool, in a JVM that has been started as theirs was. */
 public final class Launcher {
-  private Launcher() {}
+  private final Agent agent = Agent.instance;
+  private final List<Locator> tests = new ArrayList<>();
+  private final Map<String, String> parameters = new HashMap<>();
+  /** The entries of the class path that hold the project's own classes. */
+  private final List<URL> ownEntries = new ArrayList<>();
 
-  /** The arguments are the project's folders of classes, and then the names of the classes of tests. */
-  public static void main(String[] arguments) throws Exception {
-    List<URL> folders = new ArrayList<>();
-    for (String folder : arguments[0].split(File.pathSeparator)) folders.add(new File(folder).toURI().toURL());
-    for (int run = 0; Probe.IT.prepare(run); run++) {
-      // What one mutant leaves in a static field must not reach the next.
-      ClassLoader loader = new URLClassLoader(folders.toArray(new URL[0]), ClassLoader.getSystemClassLoader());
-      Thread.currentThread().setContextClassLoader(loader);
-      for (String name : Arrays.copyOfRange(arguments, 1, arguments.length)) run(loader.loadClass(name));
+  /** Loads the project's classes anew, so that what one mutant leaves in a static field does not reach the next. */
+  private static final class FreshLoader extends URLClassLoader {
+    FreshLoader(List<URL> entries) {
+      super(entries.toArray(new URL[0]), ClassLoader.getSystemClassLoader());
     }
-    Runtime.getRuntime().halt(0);
-  }
 
-  private static void run(Class<?> type) throws Exception {
-    List<Method> methods = new ArrayList<>(Arrays.asList(type.getMethods()));
-    for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
-      methods.addAll(Arrays.asList(owner.getDeclaredMethods()));
-    }
-    for (Method method : methods) {
-      String id = type.getName() + "#" + method.getName();
-      if (!Probe.IT.wants(id) || Probe.IT.hasRun(id)) continue;
-      if (Arrays.toString(method.getAnnotations()).contains("jupiter")) {
-        onPlatform(type, method);
-      } else if (find("org.junit.runner.Request") == null) {
-        Class<?> test = find("junit.framework.Test");
-        Object one = find("junit.framework.TestSuite").getMethod("createTest", Class.class, String.class).invoke(null, type, method.getName());
-        Class<?> result = find("junit.framework.TestResult");
-        test.getMethod("run", result).invoke(one, result.getConstructor().newInstance());
-      } else {
-        Class<?> request = find("org.junit.runner.Request");
-        withCore(request.getMethod("method", Class.class, String.class).invoke(null, type, method.getName()));
-        // A parameterized test has another name.
-        if (!Probe.IT.hasRun(id)) withCore(request.getMethod("aClass", Class.class).invoke(null, type));
+    @Override
+    protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+      synchronized (getClassLoadingLock(name)) {
+        Class<?> loaded = findLoadedClass(name);
+        if (loaded != null) {
+          return loaded;
+        }
+        boolean isOwn = findResource(name.replace('.', '/') + ".class") != null;
+        return isOwn ? findClass(name) : super.loadClass(name, resolve);
       }
     }
+
+    /** The parent has the same entries, so each would come twice. */
+    @Override
+    public Enumeration<URL> getResources(String name) throws IOException {
+      return getParent().getResources(name);
+    }
   }
 
-  private static void withCore(Object request) throws Exception {
-    Class<?> core = find("org.junit.runner.JUnitCore");
-    core.getMethod("run", find("org.junit.runner.Request")).invoke(core.getConstructor().newInstance(), request);
-  }
+  private Launcher() {}
 
-  private static void onPlatform(Class<?> type, Method method) throws Exception {
-    String home = "org.junit.platform.";
-    Method select = find(home + "engine.discovery.DiscoverySelectors").getMethod("selectMethod", Class.class, Method.class);
-    Class<?> builders = find(home + "launcher.core.LauncherDiscoveryRequestBuilder");
-    Object builder = builders.getMethod("request").invoke(null);
-    builders.getMethod("selectors", List.class).invoke(builder, Arrays.asList(select.invoke(null, type, method)));
-    Object listeners = Array.newInstance(find(home + "launcher.TestExecutionListener"), 0);
-    Object launcher = find(home + "launcher.core.LauncherFactory").getMethod("create").invoke(null);
-    find(home + "launcher.Launcher")
-        .getMethod("execute", find(home + "launcher.LauncherDiscoveryRequest"), listeners.getClass())
-        .invoke(launcher, builders.getMethod("build").invoke(builder), listeners);
-  }
-
-  private static Class<?> find(String name) {
+  /** The arguments come in pairs, each a kind and a value. */
+  public static void main(String[] arguments) {
+    int status = 0;
     try {
-      return Class.forName(name, true, ClassLoader.getSystemClassLoader());
-    } catch (ClassNotFoundException e) {
-      return null;
+      Launcher launcher = new Launcher();
+      for (int at = 0; at < arguments.length; at += 2) {
+        launcher.take(arguments[at], arguments[at + 1]);
+      }
+      launcher.run();
+    } catch (IOException | RuntimeException | Error error) {
+      error.printStackTrace();
+      status = 1;
+    }
+    // Tests may leave threads behind, which would keep the JVM alive.
+    System.out.flush();
+    Runtime.getRuntime().halt(status);
+  }
+
+  private void take(String kind, String value) throws IOException {
+    if (kind.equals("test")) {
+      tests.add(Locator.parse(value));
+    } else if (kind.equals("own")) {
+      ownEntries.add(new File(value).toURI().toURL());
+    } else if (kind.startsWith("parameter:")) {
+      parameters.put(kind.substring("parameter:".length()), value);
+    } else {
+      // The build tool sets these after the JVM has started, when some, such as the encoding, have no effect.
+      System.setProperty(kind.substring("property:".length()), value);
+    }
+  }
+
+  private void run() throws IOException {
+    agent.launch.noteLauncher();
+    if (agent.config.screened.isEmpty()) {
+      runTests(ClassLoader.getSystemClassLoader());
+    }
+    for (int mutant : agent.config.screened) {
+      agent.recorder.switchOn(mutant);
+      agent.selection.reset();
+      // What a round does outside its test must not be credited to later rounds, as the process's is.
+      Scope round = agent.recorder.open(Scope.Kind.GROUP, null, "mutant " + mutant, new Locator("", "", ""));
+      round.verdict = Scope.Verdict.UNWANTED;
+      ClassLoader loader = new FreshLoader(ownEntries);
+      Thread.currentThread().setContextClassLoader(loader);
+      runTests(loader);
+      agent.recorder.close(round);
+    }
+  }
+
+  /** In their order, which matters to a test that depends on another. */
+  private void runTests(ClassLoader loader) {
+    int start = 0;
+    for (int end = 1; end <= tests.size(); end++) {
+      String name = tests.get(start).framework;
+      if (end < tests.size() && tests.get(end).framework.equals(name)) {
+        continue;
+      }
+      for (Framework framework : agent.frameworks) {
+        if (framework.name().equals(name)) {
+          framework.run(tests.subList(start, end), parameters, loader);
+        }
+      }
+      start = end;
     }
   }
 }

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static shop.Sums.*;
 
 import java.io.File;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Disabled;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -12,6 +13,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SumsTest {
   static int pick(String scenario, int failing, int passing) {
     return scenario.equals(System.getenv("SCENARIO")) ? failing : passing;
+  }
+
+  @BeforeAll static void setUp() {
+    if (pick("stuck", 1, 0) == 1) halve(3);
   }
 
   @Test void bound() { assertEquals(10, clamp(pick("wrong", 11, 10), 0, 10)); }
