@@ -2,7 +2,7 @@
 
 mod coverage;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use faultloc_core::runner::{Capabilities, Capacity, Error, Result};
@@ -212,7 +212,7 @@ fn failure(output: &Output, folder: &Path) -> Failure {
         trace.message = format!("It ended with {}\n{last_words}", output.status);
     }
     for frame in &mut trace.frames {
-        let file: PathBuf = folder.join(&frame.file);
+        let file = folder.join(&frame.file);
         if file.is_file() {
             frame.file = file.to_string_lossy().into_owned();
         }

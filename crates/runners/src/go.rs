@@ -47,8 +47,15 @@ const CAPABILITIES: Capabilities = Capabilities {
 
 pub struct GoTest;
 
-#[derive(Clone)]
 struct GoBackend {
+    tool: Tool,
+    /// See [`GoBuild::new`].
+    contents: Option<u64>,
+}
+
+/// `go` as the user runs it.
+#[derive(Clone)]
+struct Tool {
     command: Arc<GoCommand>,
     toolchain: Arc<Toolchain>,
 }
@@ -108,9 +115,13 @@ impl Kind for GoTest {
         let toolchain = Toolchain::ask(&command, &invocation.cancel)?;
         toolchain.check()?;
         command.set_defaults(&toolchain.flags);
-        Ok(Box::new(GoBackend {
+        let tool = Tool {
             command: Arc::new(command),
             toolchain: Arc::new(toolchain),
+        };
+        Ok(Box::new(GoBackend {
+            tool,
+            contents: None,
         }))
     }
 }
@@ -140,7 +151,8 @@ impl Backend for GoBackend {
     }
 
     fn build(&mut self, request: &BuildRequest) -> Result<Box<dyn Build>> {
-        Ok(Box::new(GoBuild::new(self.clone(), request)?))
+        let build = GoBuild::new(self.tool.clone(), request, &mut self.contents)?;
+        Ok(Box::new(build))
     }
 }
 

@@ -4,19 +4,9 @@
 package testing
 
 import (
-	"strings"
 	"time"
 	"unsafe"
 )
-
-// probeID is a test's id, as short as its event will make it.
-func probeID(name string) string {
-	id := probe.prefix + name
-	if len(id) > probeLongestField {
-		return strings.ToValidUTF8(id[:probeLongestField], "")
-	}
-	return id
-}
 
 // probeScopeOf gives the scope that holds the subtests of c. It needs the lock.
 //

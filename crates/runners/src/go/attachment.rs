@@ -11,7 +11,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{GoBackend, testing};
+use super::{Tool, testing};
 
 /// The names of the links to this program, by which it knows its role.
 pub const EXEC: &str = "faultloc-go-exec";
@@ -52,7 +52,7 @@ impl Attachment {
     /// Fills the folder anew. Go's build cache goes by the files' contents, so it does not mind where they are.
     pub fn write(
         &self,
-        backend: &GoBackend,
+        tool: &Tool,
         root: &Path,
         workspace: &Workspace,
         probed: &Version,
@@ -63,21 +63,21 @@ impl Attachment {
         for role in [EXEC, TOOLEXEC] {
             symlink(&program, &self.folder.join(role))?;
         }
-        let words = |flag| backend.command.value(flag).and_then(shlex::split);
+        let words = |flag| tool.command.value(flag).and_then(shlex::split);
         let wrappers = Wrappers {
-            exec: words("exec").unwrap_or_else(|| Vec::from_iter(backend.toolchain.default_exec())),
+            exec: words("exec").unwrap_or_else(|| Vec::from_iter(tool.toolchain.default_exec())),
             toolexec: words("toolexec").unwrap_or_default(),
         };
         self.put(Path::new(WRAPPERS), &to_json(&wrappers)?)?;
 
-        let mut goroot = backend.toolchain.goroot.clone();
-        if backend.toolchain.is_in_module_cache() {
+        let mut goroot = tool.toolchain.goroot.clone();
+        if tool.toolchain.is_in_module_cache() {
             // `go` refuses an overlay on the module cache, but tells that only by the path.
             symlink(&goroot, &self.folder.join(GOROOT))?;
             goroot = self.folder.join(GOROOT);
         }
         let mut overlay = Overlay::default();
-        for (name, text) in testing::with_probe(&backend.toolchain)? {
+        for (name, text) in testing::with_probe(&tool.toolchain)? {
             let file = self.put(&Path::new(TESTING).join(name), text.as_bytes())?;
             overlay
                 .replacements
@@ -94,8 +94,8 @@ impl Attachment {
                 .replacements
                 .insert(workspace.path(&root.join(path)), file);
         }
-        let folder = &backend.command.folder;
-        for (replaced, file) in users_overlay(backend)?.replacements {
+        let folder = &tool.command.folder;
+        for (replaced, file) in users_overlay(tool)?.replacements {
             overlay
                 .replacements
                 .insert(workspace.path(&folder.join(replaced)), file);
@@ -112,13 +112,8 @@ impl Attachment {
     }
 
     /// A `go` command with the workspace's paths, and with our flags after the user's own in `GOFLAGS`.
-    pub fn attach(
-        &self,
-        backend: &GoBackend,
-        command: CommandLine,
-        workspace: &Workspace,
-    ) -> CommandLine {
-        let mut flags = backend.toolchain.flags.clone();
+    pub fn attach(&self, tool: &Tool, command: CommandLine, workspace: &Workspace) -> CommandLine {
+        let mut flags = tool.toolchain.flags.clone();
         for (flag, name) in [("overlay", OVERLAY), ("exec", EXEC), ("toolexec", TOOLEXEC)] {
             let path = self.folder.join(name).to_string_lossy().into_owned();
             flags += &match path.contains(char::is_whitespace) {
@@ -129,7 +124,7 @@ impl Attachment {
             };
         }
         let mut command = command.env("GOFLAGS", flags.trim_start());
-        if backend.toolchain.is_in_module_cache() {
+        if tool.toolchain.is_in_module_cache() {
             let goroot = self.folder.join(GOROOT).to_string_lossy().into_owned();
             command.words[0] = format!("{goroot}/bin/go");
             command = command.env("GOROOT", goroot);
@@ -175,15 +170,15 @@ impl Attachment {
     }
 }
 
-fn users_overlay(backend: &GoBackend) -> Result<Overlay> {
-    let Some(path) = backend
+fn users_overlay(tool: &Tool) -> Result<Overlay> {
+    let Some(path) = tool
         .command
         .value("overlay")
         .filter(|path| !path.is_empty())
     else {
         return Ok(Overlay::default());
     };
-    serde_json::from_slice(&fs::read(backend.command.folder.join(path))?)
+    serde_json::from_slice(&fs::read(tool.command.folder.join(path))?)
         .map_err(|error| Error::CannotRun(format!("the overlay {path} cannot be read: {error}")))
 }
 

@@ -1,6 +1,7 @@
 //! The jobs of one build: the user's command, and test binaries that are started again from their records.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,25 +13,28 @@ use faultloc_harness::{
     Selection, Workspace, rejection,
 };
 use faultloc_sandbox::replace_path;
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
 use super::attachment::Attachment;
 use super::build_failures::BuildFailures;
 use super::exec::{ONLY_KEEP, RECOVER, detail};
 use super::packages::{build_id, may_have_test, package_of};
 use super::verdicts::{CULPRIT_UNKNOWN, ONE_AT_A_TIME};
-use super::{GoBackend, testing, verdicts};
+use super::{Tool, testing, verdicts};
 
 /// A variable that tells of each launch where the project's root was.
 const ROOT: &str = "FAULTLOC_GO_ROOT";
 const MAX_MEMORY: u64 = 4 << 30;
 /// A panic may leave a lock held, so a binary starts afresh after one. After so many, that would take too long.
-const MOST_RESTARTS: usize = 8;
+const RESTARTS_BEFORE_RECOVERING: usize = 8;
+/// A test that crashes under a new name each time cannot be skipped.
+const MOST_RESTARTS: usize = 200;
 /// These name files in a folder that `go` has deleted.
 const STALE_ARGUMENTS: [&str; 2] = ["-test.gocoverdir=", "-test.coverprofile="];
 const FAIL_FAST: &str = "-test.failfast=true";
 
 pub struct GoBuild {
-    backend: GoBackend,
+    tool: Tool,
     attachment: Attachment,
     /// For an attachment without probes, which tells whose fault a build's failure is. Nothing, if this build has none.
     plain_folder: Option<PathBuf>,
@@ -41,7 +45,8 @@ pub struct GoBuild {
 }
 
 impl GoBuild {
-    pub fn new(backend: GoBackend, request: &BuildRequest) -> Result<Self> {
+    /// `contents` is a hash of what the attachment was last written for. Its binaries serve a build of the same.
+    pub fn new(tool: Tool, request: &BuildRequest, contents: &mut Option<u64>) -> Result<Self> {
         let is_whole_plain_run =
             request.purpose == Purpose::Plain && request.selection.known().is_empty();
         let workspace = if is_whole_plain_run {
@@ -50,7 +55,7 @@ impl GoBuild {
             request.workspace_with_version()?
         };
         let build = Self {
-            backend,
+            tool,
             attachment: Attachment::at(&request.scratch.join("go")),
             plain_folder: (!request.probed.is_empty()).then(|| request.scratch.join("go-plain")),
             purpose: request.purpose,
@@ -58,12 +63,14 @@ impl GoBuild {
             workspace,
             cancel: request.invocation.cancel.clone(),
         };
-        build.attachment.write(
-            &build.backend,
-            &build.root,
-            &build.workspace,
-            request.probed,
-        )?;
+        let wanted =
+            Xxh3DefaultBuilder.hash_one((request.version, request.probed, is_whole_plain_run));
+        if contents.take() != Some(wanted) || is_whole_plain_run {
+            build
+                .attachment
+                .write(&build.tool, &build.root, &build.workspace, request.probed)?;
+        }
+        *contents = Some(wanted);
         build.keep_binaries(request.selection.known())?;
         Ok(build)
     }
@@ -75,7 +82,7 @@ impl GoBuild {
         if packages.is_empty() {
             return Ok(());
         }
-        let command = self.backend.command.with_flags().arg("-vet=off");
+        let command = self.tool.command.with_flags().arg("-vet=off");
         let command = self.only_building(command, &packages, &self.attachment);
         let output = command.run_in(&self.workspace, &self.cancel)?;
         if output.status.success() {
@@ -91,17 +98,17 @@ impl GoBuild {
         packages: &[&str],
         attachment: &Attachment,
     ) -> CommandLine {
-        let command = if self.backend.command.names_files() {
-            command.args(&self.backend.command.packages)
+        let command = if self.tool.command.names_files() {
+            command.args(&self.tool.command.packages)
         } else {
             command.args(packages.iter().copied())
         };
-        attachment.attach(&self.backend, command.env(ONLY_KEEP, "1"), &self.workspace)
+        attachment.attach(&self.tool, command.env(ONLY_KEEP, "1"), &self.workspace)
     }
 
     fn rejection(&self, errors: &str) -> Error {
         let relative = |path: &Path| {
-            let seen = self.workspace.path(&self.backend.command.folder).join(path);
+            let seen = self.workspace.path(&self.tool.command.folder).join(path);
             let users = self
                 .source_path(&seen)
                 .unwrap_or_else(|| self.workspace.original(&seen));
@@ -113,31 +120,28 @@ impl GoBuild {
                 .into_owned()
         };
         if errors.lines().any(|line| line == "# testing") {
-            return testing::unknown(&self.backend.toolchain, errors.trim());
+            return testing::unknown(&self.tool.toolchain, errors.trim());
         }
         rejection(errors, &relative)
     }
 
     fn users_command(&self, packages: &[String]) -> Job {
         let command = self
-            .backend
+            .tool
             .command
             .with_flags()
             .args(packages)
-            .args(&self.backend.command.for_tests);
+            .args(&self.tool.command.for_tests);
         let command = command.env(ROOT, self.root.to_string_lossy());
         Job {
             keeps_output: true,
-            ..Job::new(
-                self.attachment
-                    .attach(&self.backend, command, &self.workspace),
-            )
+            ..Job::new(self.attachment.attach(&self.tool, command, &self.workspace))
         }
     }
 
     /// Those of the command's packages that may have the named tests. Linking the others would take longer than those run.
     fn packages_with(&self, names: &[String]) -> Result<Vec<String>> {
-        let command = &self.backend.command;
+        let command = &self.tool.command;
         if command.packages.is_empty() || command.names_files() {
             return Ok(command.packages.clone());
         }
@@ -182,13 +186,13 @@ impl GoBuild {
             start.map(|path| path.to_string_lossy().into_owned()).into(),
         );
         command = command.args(recorded.iter().skip(1).filter(is_kept));
-        if restarts >= MOST_RESTARTS || matches!(self.purpose, Purpose::Trials(_)) {
+        if restarts >= RESTARTS_BEFORE_RECOVERING || matches!(self.purpose, Purpose::Trials(_)) {
             command = command.env(RECOVER, "1");
         }
         // The sanitizers reserve terabytes.
         let is_sanitized = ["race", "asan", "msan"]
             .iter()
-            .any(|flag| self.backend.command.value(flag).is_some());
+            .any(|flag| self.tool.command.value(flag).is_some());
         Some(Job {
             memory: (!is_sanitized).then_some(MAX_MEMORY),
             tag: restarts.to_string(),
@@ -221,7 +225,7 @@ impl GoBuild {
             keeps_output: true,
             tag: test.id.to_string(),
             ..Job::new(self.only_building(
-                self.backend.command.with_flags(),
+                self.tool.command.with_flags(),
                 &[package],
                 &self.attachment,
             ))
@@ -241,9 +245,9 @@ impl GoBuild {
             return Ok(failures);
         };
         let plain = Attachment::at(folder);
-        plain.write(&self.backend, &self.root, &self.workspace, &Version::new())?;
+        plain.write(&self.tool, &self.root, &self.workspace, &Version::new())?;
         let packages = Vec::from_iter(failures.packages.iter().map(String::as_str));
-        let command = self.only_building(self.backend.command.with_flags(), &packages, &plain);
+        let command = self.only_building(self.tool.command.with_flags(), &packages, &plain);
         let users = BuildFailures::read(&command.run_in(&self.workspace, &self.cancel)?);
         let ours = packages
             .iter()
@@ -263,7 +267,7 @@ impl Build for GoBuild {
 
     fn jobs(&self, selection: Selection, _config: &ProbeConfig) -> Result<Vec<Job>> {
         let tests = match selection {
-            Selection::All => return Ok(vec![self.users_command(&self.backend.command.packages)]),
+            Selection::All => return Ok(vec![self.users_command(&self.tool.command.packages)]),
             Selection::Named(names) => {
                 return Ok(vec![self.users_command(&self.packages_with(names)?)]);
             }
@@ -317,7 +321,8 @@ impl Build for GoBuild {
         let restarts = job.tag.parse().unwrap_or(0) + 1;
         let mut jobs = Vec::new();
         for launch in &report.launches {
-            let is_over = launch.details.contains_key(detail::FINISHED)
+            let is_over = restarts > MOST_RESTARTS
+                || launch.details.contains_key(detail::FINISHED)
                 || launch.command.words.iter().any(|word| word == FAIL_FAST);
             let package = launch.details.get(detail::PACKAGE).filter(|_| !is_over);
             if let Some(mut next) =
@@ -333,7 +338,7 @@ impl Build for GoBuild {
     }
 
     fn is_parallel(&self) -> bool {
-        self.backend.command.value("p") != Some("1")
+        self.tool.command.value("p") != Some("1")
     }
 
     fn source_path(&self, path: &Path) -> Option<PathBuf> {

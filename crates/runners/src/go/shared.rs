@@ -1,7 +1,7 @@
 //! The memory that a test binary's probe shares with its stand-in: `probeShared` in the probe's `events.go`.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use fs_err as fs;
 use fs_err::os::unix::fs::FileExt;
@@ -25,7 +25,7 @@ pub struct State {
 
 impl SharedFile {
     pub fn create(job: &Path, writer: &str) -> io::Result<Self> {
-        let path: PathBuf = job.join(format!("shared-{writer}"));
+        let path = job.join(format!("shared-{writer}"));
         let file = fs::OpenOptions::new()
             .read(true)
             .write(true)

@@ -11,39 +11,17 @@ use fs_err as fs;
 
 use super::toolchain::Toolchain;
 
-const PROBE: [(&str, &str); 8] = [
-    (
-        "faultloc_config.go",
-        include_str!("../../probes/go/config.go"),
-    ),
-    (
-        "faultloc_events.go",
-        include_str!("../../probes/go/events.go"),
-    ),
-    (
-        "faultloc_failures.go",
-        include_str!("../../probes/go/failures.go"),
-    ),
-    (
-        "faultloc_hooks.go",
-        include_str!("../../probes/go/hooks.go"),
-    ),
-    (
-        "faultloc_measures.go",
-        include_str!("../../probes/go/measures.go"),
-    ),
-    (
-        "faultloc_races.go",
-        include_str!("../../probes/go/races.go"),
-    ),
-    (
-        "faultloc_scopes.go",
-        include_str!("../../probes/go/scopes.go"),
-    ),
-    (
-        "faultloc_start.go",
-        include_str!("../../probes/go/start.go"),
-    ),
+#[rustfmt::skip]
+const PROBE: [(&str, &str); 9] = [
+    ("faultloc_config.go", include_str!("../../probes/go/config.go")),
+    ("faultloc_events.go", include_str!("../../probes/go/events.go")),
+    ("faultloc_failures.go", include_str!("../../probes/go/failures.go")),
+    ("faultloc_hooks.go", include_str!("../../probes/go/hooks.go")),
+    ("faultloc_measures.go", include_str!("../../probes/go/measures.go")),
+    ("faultloc_names.go", include_str!("../../probes/go/names.go")),
+    ("faultloc_races.go", include_str!("../../probes/go/races.go")),
+    ("faultloc_scopes.go", include_str!("../../probes/go/scopes.go")),
+    ("faultloc_start.go", include_str!("../../probes/go/start.go")),
 ];
 const EXIT_HOOK: (&str, &str) = ("faultloc_exit.go", include_str!("../../probes/go/exit.go"));
 
@@ -77,7 +55,8 @@ const PATCHES: &[Patch] = &[
     patch("testing.go", &["\nfunc (c *common) Errorf(", "{"], "probeMute(c)"),
     patch("testing.go", &["\nfunc (c *common) Fatal(", "{"], "probeMute(c)"),
     patch("testing.go", &["\nfunc (c *common) Fatalf(", "{"], "probeMute(c)"),
-    patch("match.go", &["\nfunc (m *matcher) fullName(c *common, ", "{"], "defer probeChoose(c, &name, &ok)"),
+    patch("match.go", &["\nfunc (m *matcher) fullName(c *common, ", "{"],
+        "subname = probeWithoutAddresses(subname); defer probeChoose(c, &name, &ok)"),
     patch("fuzz.go", &["\nfunc fRunner(f *F, ", "{"], "probeStart(&f.common)"),
     patch("fuzz.go", &["\nfunc fRunner(", "err := recover()"], "; err = probePanic(&f.common, err)"),
     patch("fuzz.go", &["\nfunc fRunner(", "if len(f.sub) > 0 {"], "probeWait(&f.common)"),

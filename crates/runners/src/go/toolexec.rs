@@ -6,6 +6,9 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use fs_err as fs;
+use serde_json::Value;
+
 use super::attachment::Attachment;
 
 /// Goes on as the tool, and so returns only an error.
@@ -27,9 +30,30 @@ pub fn run(folder: &Path, mut words: Vec<OsString>) -> io::Result<i32> {
                 }
             }
         }
+        Some("vet") => {
+            if let Some(config) = words
+                .last()
+                .map(Path::new)
+                .filter(|path| path.ends_with("vet.cfg"))
+            {
+                hide_probe_from_vet(config)?;
+            }
+        }
         _ => {}
     }
     Err(wrapped(attachment.wrappers()?.toolexec, words).exec())
+}
+
+/// An older `go` has vet read the files that the overlay hides, and look for the probe's own where they are not.
+fn hide_probe_from_vet(path: &Path) -> io::Result<()> {
+    let mut config: Value = serde_json::from_slice(&fs::read(path)?)?;
+    if config["ImportPath"] != "testing" {
+        return Ok(());
+    }
+    if let Some(files) = config["GoFiles"].as_array_mut() {
+        files.retain(|file| file.as_str().is_some_and(|file| Path::new(file).exists()));
+    }
+    fs::write(path, serde_json::to_vec(&config)?)
 }
 
 /// A command, started through the user's own wrapper if there is one.
