@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::sample::Sample;
-use crate::support::{Answer, has};
+use crate::support::{Answer, has, provided};
 
 const QUICK: [&str; 1] = ["--by=ochiai"];
 
@@ -133,4 +133,21 @@ fn leaving_the_failing_test_out_does_not_let_maven_install() {
 
     sample.run("", &QUICK).exits(3);
     assert!(installed.join("shop/Sums.java").exists());
+}
+
+#[test]
+fn gradle_goes_on_after_a_crash_and_leaves_the_tree_alone_from_a_copy() {
+    let Some(gradle) = provided("conda/bin/gradle") else {
+        return;
+    };
+    let sample = Sample::java(&[&gradle, "test"]);
+    let mut run = sample.faultloc("crash", &["run", "--by=ochiai"]);
+    let answer = Answer::of(run.env("FAULTLOC_WORKSPACE", "copy"))
+        .exits(0)
+        .json();
+    assert_eq!(failing(&answer), ["shop.SumsTest#debt"]);
+    assert_eq!(answer["tests"]["passed"], 8, "{answer}");
+    for output in [".gradle", "lib/build"] {
+        assert!(!sample.project.root().join(output).exists(), "{output}");
+    }
 }

@@ -265,7 +265,10 @@ impl SideBuild {
     pub fn without_notices(&self, stderr: &str) -> String {
         let jar = self.jar.to_string_lossy();
         let is_notice = |line: &&str| line.contains("Picked up ") && line.contains(&*jar);
-        stderr.split_inclusive('\n').filter(|line| !is_notice(line)).collect()
+        stderr
+            .split_inclusive('\n')
+            .filter(|line| !is_notice(line))
+            .collect()
     }
 
     /// Attaches to the user's command.
