@@ -8,70 +8,51 @@ use std::path::{Path, PathBuf};
 
 pub use std::os::unix::fs::symlink;
 
-/// An ignored file that is larger is data or a build's output, and no test's import.
-const LARGEST_IGNORED: u64 = 32 << 20;
+/// A folder that holds one of these is an environment or a build's output.
+const MARKS_OF_TOOLS: [&str; 4] = [
+    "pyvenv.cfg",
+    "CACHEDIR.TAG",
+    "CMakeCache.txt",
+    "maven-status",
+];
+const FOLDERS_OF_TOOLS: [&str; 4] = [".git", ".faultloc", "__pycache__", "node_modules"];
 
-/// Copies all that [`walk_project`] finds, with the ignored files.
-///
-/// Links stay links. One that leads into the project by an absolute path is made to lead into the copy.
+/// Copies the folders, files and links that [`walk_project`] finds.
 pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    for (path, kind) in walk_project(from, true)? {
-        let (original, target) = (from.join(&path), to.join(path));
+    for (path, kind) in walk_project(from)? {
+        let original = from.join(&path);
+        let target = to.join(path);
         if kind.is_dir() {
-            fs::create_dir_all(target)?;
+            fs_err::create_dir_all(target)?;
         } else if kind.is_file() {
-            fs::copy(original, target)?;
+            fs_err::copy(original, target)?;
         } else if kind.is_symlink() {
-            let link = fs::read_link(original)?;
-            symlink(
-                link.strip_prefix(from)
-                    .map_or(link.clone(), |inside| to.join(inside)),
-                target,
-            )?;
+            fs_err::os::unix::fs::symlink(fs_err::read_link(original)?, target)?;
         }
     }
     Ok(())
 }
 
-/// A project's folders, files and links from its root, without environments, build output and what git ignores.
-///
-/// With `ignored`, also the ignored files in the other folders, such as a generated `_version.py`.
-pub fn walk_project(root: &Path, ignored: bool) -> io::Result<BTreeMap<PathBuf, fs::FileType>> {
-    let wanted = |entry: &ignore::DirEntry| {
-        let marks = [
-            "pyvenv.cfg",
-            "CACHEDIR.TAG",
-            "CMakeCache.txt",
-            "maven-status",
-        ];
-        let made_by_tools =
-            entry.depth() > 0 && marks.iter().any(|name| entry.path().join(name).exists());
-        !made_by_tools
-            && [".git", ".faultloc", "__pycache__", "node_modules"]
+/// A project's folders, files and links from its root, without environments, build output and what
+/// git ignores.
+pub fn walk_project(root: &Path) -> io::Result<BTreeMap<PathBuf, fs::FileType>> {
+    let is_own = |entry: &ignore::DirEntry| {
+        let has_mark = MARKS_OF_TOOLS
+            .iter()
+            .any(|mark| entry.path().join(mark).exists());
+        !has_mark
+            && !FOLDERS_OF_TOOLS
                 .iter()
-                .all(|name| entry.file_name() != *name)
+                .any(|name| entry.file_name() == *name)
     };
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.hidden(false).require_git(false).filter_entry(is_own);
     let mut found = BTreeMap::new();
-    for entry in ignore::WalkBuilder::new(root)
-        .hidden(false)
-        .require_git(false)
-        .filter_entry(wanted)
-        .build()
-    {
+    for entry in walk.build() {
         let entry = entry.map_err(io::Error::other)?;
         let inside = entry.path().strip_prefix(root).map_err(io::Error::other)?;
-        found.extend(entry.file_type().map(|kind| (inside.to_owned(), kind)));
-        if ignored && entry.file_type().is_some_and(|kind| kind.is_dir()) {
-            for other in fs::read_dir(entry.path())?
-                .flatten()
-                .filter(|other| other.file_name() != ".git")
-            {
-                let file = other
-                    .metadata()
-                    .ok()
-                    .filter(|it| it.is_file() && it.len() <= LARGEST_IGNORED);
-                found.extend(file.map(|file| (inside.join(other.file_name()), file.file_type())));
-            }
+        if let Some(kind) = entry.file_type() {
+            found.insert(inside.to_owned(), kind);
         }
     }
     Ok(found)
@@ -98,8 +79,8 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Makes a shell script that can be run.
 pub fn write_script(path: &Path, body: &str) -> io::Result<()> {
-    fs::write(path, format!("#!/bin/sh\n{body}\n"))?;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+    fs_err::write(path, format!("#!/bin/sh\n{body}\n"))?;
+    fs_err::set_permissions(path, fs::Permissions::from_mode(0o755))
 }
 
 /// Removes as much as it can, also where a test left folders read-only. Links are never followed.

@@ -39,7 +39,7 @@ impl Scratch {
     /// A folder inside it, made if need be.
     pub fn folder(&self, name: &str) -> io::Result<PathBuf> {
         let path = self.path.join(name);
-        std::fs::create_dir_all(&path)?;
+        fs_err::create_dir_all(&path)?;
         Ok(path)
     }
 }

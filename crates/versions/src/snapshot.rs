@@ -65,7 +65,7 @@ impl Snapshot {
 
 fn files_in(folder: &Path) -> io::Result<BTreeSet<String>> {
     let mut files = BTreeSet::new();
-    for (path, kind) in walk_project(folder, false)? {
+    for (path, kind) in walk_project(folder)? {
         if let Some(path) = path.to_str()
             && kind.is_file()
         {

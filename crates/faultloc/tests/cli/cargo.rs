@@ -34,12 +34,16 @@ fn evidence(answer: &Value, line: u64, name: &str) -> f64 {
 }
 
 fn times_below(folder: PathBuf) -> BTreeMap<PathBuf, SystemTime> {
-    let paths = faultloc_exec::walk_project(&folder, true).unwrap();
-    let time = |path: PathBuf| {
-        let time = folder.join(&path).metadata().unwrap().modified().unwrap();
-        (path, time)
-    };
-    paths.into_keys().map(time).collect()
+    let mut times = BTreeMap::new();
+    for entry in ignore::WalkBuilder::new(folder)
+        .standard_filters(false)
+        .build()
+    {
+        let path = entry.unwrap().into_path();
+        let time = path.metadata().unwrap().modified().unwrap();
+        times.insert(path, time);
+    }
+    times
 }
 
 #[test]
