@@ -41,7 +41,6 @@ pub enum WarningKind {
     NotSaved,
     NothingGenerated,
     OptionsOverridden,
-    OrderDependent,
     OrderDependentTest,
     PlanUnfinished,
     ProbeInterference,
