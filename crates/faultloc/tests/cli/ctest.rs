@@ -198,7 +198,7 @@ fn a_minor_suspect_in_a_header_gets_mutants_only_with_a_budget() {
         let answer = sample.run("", options).exits(0).json();
         ["sums.c", "twice.h"].map(|file| {
             let mut lines = answer["lines"].as_array().unwrap().iter();
-            lines.any(|line| line["file"] == file && line["evidence"]["impact"].is_number())
+            lines.any(|line| line["file"] == file && line["evidence"]["muse"].is_number())
         })
     };
     assert_eq!(is_mutated(&[]), [true, false]);
@@ -361,7 +361,7 @@ fn strict_c89_with_threads_and_a_launcher_of_the_projects_own_keeps_its_meaning(
         let Some(sample) = plain_c(
             "set_target_properties(check PROPERTIES C_COMPILER_LAUNCHER env)\n\
              target_compile_options(check PRIVATE -std=c89 -pedantic-errors -Wall -Wextra -Werror -O2)\n\
-             target_link_libraries(check pthread)\n\
+             target_link_libraries(check pthread)\ntarget_sources(check PRIVATE line.c)\n\
              add_test(NAME inside COMMAND check 5 5)\nadd_test(NAME above COMMAND check 11 10)\n",
         ) else {
             return;
@@ -377,15 +377,13 @@ int main(int count, char **words) {
     pthread_create(&thread, 0, work, &value);
     pthread_join(thread, 0);
     errno = 7;
-    return line() != 36 || errno != 7 || value != atoi(words[2]);
+    return line() != 1 || errno != 7 || value != atoi(words[2]);
 }
 "#;
         sample.project.write("tests/check.c", tests);
-        append(
-            &sample,
-            "sums.c",
-            "\nstatic int write(int number) { return number; }\nint line(void) {\n    return write(__LINE__);\n}\n",
-        );
+        let line = "static const int first = __LINE__;\nstatic int write(int number) { return number; }\n\
+                    int line(void) { return write(first); }\n";
+        sample.project.write("line.c", line);
         build(
             &sample,
             "build",

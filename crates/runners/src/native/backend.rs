@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use faultloc_core::runner::{Capabilities, Diagnostic, Error, Result, Version};
 use faultloc_core::{FileId, Program, Warning, WarningKind};
@@ -228,12 +227,17 @@ impl CMakeBackend {
 
     fn build_targets(&mut self, tree: &BuildTree, request: &BuildRequest) -> Result<()> {
         let needs = self.needs(request.selection);
-        let started = SystemTime::now();
         let mut optional = Vec::new();
         if needs.wants_all || self.is_reconfigured {
-            optional.push(self.run_build(tree, &["all"], &needs)?);
+            let output = self.run_build(tree, &["all"], &needs)?;
+            if output.status.success() {
+                self.own_errors.get_or_insert(OwnErrors::None);
+            } else if matches!(self.own_errors, Some(OwnErrors::None)) {
+                return Err(self.rejection(&output, tree));
+            }
+            optional.push(output);
         }
-        let certain = self.not_built_since(started, &needs.certain, tree);
+        let certain = not_built_by(&optional, &needs.certain);
         if !certain.is_empty() {
             let output = self.run_build(tree, &certain, &needs)?;
             if !output.status.success() {
@@ -241,7 +245,7 @@ impl CMakeBackend {
             }
         }
         let mentioned = self.targets.mentioned_by(&needs.certain, tree);
-        let mentioned = self.not_built_since(started, &mentioned, tree);
+        let mentioned = not_built_by(&optional, &mentioned);
         if !mentioned.is_empty() {
             optional.push(self.run_build(tree, &mentioned, &needs)?);
         }
@@ -258,23 +262,6 @@ impl CMakeBackend {
             needs.configuration.as_deref(),
             self.invocation.jobs,
         )
-    }
-
-    fn not_built_since<'a>(
-        &self,
-        time: SystemTime,
-        names: &'a BTreeSet<String>,
-        tree: &BuildTree,
-    ) -> Vec<&'a str> {
-        let mut left: BTreeSet<&str> = names.iter().map(String::as_str).collect();
-        for target in self.targets.runnable() {
-            let file = tree.workspace.find(&target.artifact);
-            let modified = file.and_then(|file| file.metadata().ok()?.modified().ok());
-            if modified.is_some_and(|modified| modified >= time) {
-                left.remove(target.name.as_str());
-            }
-        }
-        left.into_iter().collect()
     }
 
     /// A target that the tests may not need costs nothing if it is broken without us too.
@@ -326,6 +313,17 @@ impl CMakeBackend {
             inside.to_string_lossy().into_owned()
         })
     }
+}
+
+/// The targets that Make has not reported as built. It takes its time over each one that it is asked for.
+fn not_built_by<'a>(builds: &[Output], names: &'a BTreeSet<String>) -> Vec<&'a str> {
+    let mut left: BTreeSet<&str> = names.iter().map(String::as_str).collect();
+    for line in builds.iter().flat_map(|build| build.stdout.lines()) {
+        if let Some((_, name)) = line.split_once("] Built target ") {
+            left.remove(name);
+        }
+    }
+    left.into_iter().collect()
 }
 
 fn file_of(error: &Diagnostic) -> &str {

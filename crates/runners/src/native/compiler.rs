@@ -1,6 +1,6 @@
 //! Stands in front of gcc or clang. It silences warnings, adds line numbers for backtraces, and caches objects.
 //!
-//! Probes do not depend on it, since a project may name a launcher of its own.
+//! Probes compile without it too, unless a project's warnings reject them.
 
 mod objects;
 
@@ -57,7 +57,8 @@ fn compile(command: &mut Command, objects: PathBuf) -> io::Result<Status> {
         command.arg("-g1");
     }
     command.arg("-w");
-    if command.get_program().to_string_lossy().contains("clang") {
+    let is_clang = |program: &PathBuf| program.to_string_lossy().contains("clang");
+    if programs_of(command).last().is_some_and(is_clang) {
         // Every rejected probe should be found by one build.
         command.arg("-ferror-limit=0");
     }
@@ -71,4 +72,12 @@ fn compile(command: &mut Command, objects: PathBuf) -> io::Result<Status> {
         entry.store();
     }
     Ok(status)
+}
+
+/// The real paths of the project's own launchers, if it has any, and then of the compiler.
+fn programs_of(command: &Command) -> Vec<PathBuf> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let before_options = words.take_while(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    let found = before_options.filter_map(|word| which::which(word).ok()?.canonicalize().ok());
+    found.collect()
 }

@@ -18,6 +18,8 @@ use super::{BuildFolder, CACHE};
 
 /// Where a build folder from outside the repository goes, at the repository's top.
 const GUEST: &str = ".faultloc-build";
+const LAUNCHER_FILE: &str = "faultloc-launcher.cmake";
+const PROJECT_INCLUDE: &str = "CMAKE_PROJECT_INCLUDE";
 
 pub struct BuildTree {
     pub workspace: Arc<Workspace>,
@@ -142,13 +144,16 @@ impl BuildTree {
     pub fn configure(&self, launcher: &[String]) -> Result<Targets> {
         self.workspace
             .put(&self.path.join(targets::QUERY), Some(b""))?;
-        let mut command = self.cmake().arg("--no-warn-unused-cli");
-        for language in ["C", "CXX"] {
-            let name = format!("CMAKE_{language}_COMPILER_LAUNCHER");
-            let theirs = self.moves.apply(self.users.setting(&name));
-            let both = format!("{};{theirs}", launcher.join(";"));
-            command = command.arg(format!("-D{name}={}", both.trim_end_matches(';')));
-        }
+        let script = self.path.join(LAUNCHER_FILE);
+        let text = include_bytes!("../../../probes/c/launcher.cmake");
+        self.workspace.put(&script, Some(text))?;
+        let users_script = self.moves.apply(self.users.setting(PROJECT_INCLUDE));
+        let mut command = self.cmake().args([
+            "--no-warn-unused-cli".to_owned(),
+            format!("-D{PROJECT_INCLUDE}={}", self.seen(&script).display()),
+            format!("-DFAULTLOC_PROJECT_INCLUDE={users_script}"),
+            format!("-DFAULTLOC_LAUNCHER={}", launcher.join(";")),
+        ]);
         if self.is_relocated() && self.users.path.join("_deps").exists() {
             command = command.arg("-DFETCHCONTENT_FULLY_DISCONNECTED=ON");
         }

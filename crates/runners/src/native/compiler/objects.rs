@@ -53,12 +53,15 @@ impl Entry {
             Some(Path::new(pair[1]))
         };
         let source = value_of("-c")?;
-        let compiler = fs::metadata(which::which(command.get_program()).ok()?).ok()?;
-        let identity = (command.get_program(), compiler.modified().ok()?);
+        let mut identity = Vec::new();
+        for program in super::programs_of(command) {
+            identity.push((program.metadata().ok()?.modified().ok()?, program));
+        }
         let variables = INCLUDE_VARIABLES.map(std::env::var_os);
         let headers = header_names(&words, source.parent()?);
 
         let mut hash = Xxh3::new();
+        hash.update(command.get_program().as_encoded_bytes());
         hash.update(format!("{identity:?}{words:?}{variables:?}{headers:?}").as_bytes());
         hash.update(&fs::read(source).ok()?);
         Some(Self {
