@@ -7,7 +7,7 @@ set(faultloc_launcher @LAUNCHER@)
 
 # A job sets faultloc_order_NAME for each test that it wants, and faultloc_omits_others if it wants no more.
 if(DEFINED ENV{FAULTLOC_JOB})
-  include("$ENV{FAULTLOC_JOB}/tests.cmake")
+  include("$ENV{FAULTLOC_JOB}/tests.cmake" OPTIONAL)
 endif()
 
 function(add_test name program)

@@ -135,7 +135,7 @@ impl CMakeBackend {
         if is_ctest(&self.invocation.words) {
             return Starter::Ctest(ctest::command(&self.invocation, tree, &place));
         }
-        let mut command = self.invocation.command().inside(&tree.workspace);
+        let mut command = tree.move_command(self.invocation.command());
         command.words[0] = tree.seen(&place).to_string_lossy().into_owned();
         Starter::Program(command)
     }

@@ -81,7 +81,7 @@ pub fn is_parallel(command: &CommandLine) -> bool {
 
 /// The user's command for the tests of `folder`, which is in the tree.
 pub fn command(invocation: &Invocation, tree: &BuildTree, folder: &Path) -> CommandLine {
-    let mut command = invocation.command().inside(&tree.workspace);
+    let mut command = tree.move_command(invocation.command());
     set_option(&mut command, "--test-dir", &tree.seen(folder));
     command
 }

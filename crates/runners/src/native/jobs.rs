@@ -155,7 +155,7 @@ impl TestBuild {
 
     /// The parts of `config.matching` that may be in the names of a test's cases.
     fn matching_cases<'a>(test: &ListedTest, config: &'a ProbeConfig) -> Vec<&'a str> {
-        let in_case = |text: &'a String| match text.split_once("::") {
+        let in_case = |text: &'a String| match text.rsplit_once("::") {
             Some((name, case)) => test.name.ends_with(name).then_some(case),
             None => Some(text.as_str()),
         };

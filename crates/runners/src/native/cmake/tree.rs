@@ -132,6 +132,15 @@ impl BuildTree {
         }
     }
 
+    /// A command of the user's, with this tree in place of their build folder.
+    pub fn move_command(&self, mut command: CommandLine) -> CommandLine {
+        command.folder = self.counterpart(&command.folder);
+        for word in &mut command.words {
+            *word = replace_path(word, &self.users.path, &self.path);
+        }
+        command.inside(&self.workspace)
+    }
+
     /// Whether the user has built their counterpart of a file in this tree.
     pub fn has_user_built(&self, file: &Path) -> bool {
         match file.strip_prefix(&self.path) {
