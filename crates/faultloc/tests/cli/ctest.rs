@@ -195,10 +195,10 @@ fn a_minor_suspect_in_a_header_gets_mutants_only_with_a_budget() {
     );
     build(&sample, "build", &[]);
     let is_mutated = |options: &[&str]| {
-        let answer = sample.run("", options).exits(0).json();
-        ["sums.c", "twice.h"].map(|file| {
-            let mut lines = answer["lines"].as_array().unwrap().iter();
-            lines.any(|line| line["file"] == file && line["evidence"]["muse"].is_number())
+        sample.run("", options).exits(0);
+        ["sums.c:5", "twice.h:2"].map(|place| {
+            let explained = project.run(&["explain", place]).exits(0);
+            explained.stdout.contains("Mutants (")
         })
     };
     assert_eq!(is_mutated(&[]), [true, false]);

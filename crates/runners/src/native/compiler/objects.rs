@@ -55,7 +55,8 @@ impl Entry {
         let source = value_of("-c")?;
         let mut identity = Vec::new();
         for program in super::programs_of(command) {
-            identity.push((program.metadata().ok()?.modified().ok()?, program));
+            let file = program.metadata().ok()?;
+            identity.push((file.modified().ok()?, file.len()));
         }
         let variables = INCLUDE_VARIABLES.map(std::env::var_os);
         let headers = header_names(&words, source.parent()?);
