@@ -176,6 +176,7 @@ pub const GRAMMAR: Grammar = Grammar {
     parenthesized: "parenthesized_expression",
     atoms: &[],
     call: "call_expression",
+    spreads: &[],
     member: ["", "", ""],
     index: "subscript_expression",
     bounds: &[],

@@ -34,6 +34,8 @@ pub struct Grammar {
     pub atoms: &'static [&'static str],
     /// A node with the fields `function` and `arguments`.
     pub call: &'static str,
+    /// The arguments that stand for any number of values, and are no expressions.
+    pub spreads: &'static [&'static str],
     /// A member access: its kind, and the fields of the object and of the name.
     pub member: [&'static str; 3],
     /// Indexing: the indexed value is its first named child.

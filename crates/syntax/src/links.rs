@@ -3,6 +3,8 @@
 //! tree-sitter finds those by walking down from the root, so asking for every statement's parent
 //! takes quadratic time in deeply nested code. Here each answer takes constant time.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use tree_sitter::{Node, Tree};
 
@@ -11,7 +13,7 @@ use crate::Language;
 self_cell::self_cell!(
     /// A tree together with its links.
     pub struct LinkedTree {
-        owner: Tree,
+        owner: Arc<Tree>,
         #[covariant]
         dependent: Links,
     }

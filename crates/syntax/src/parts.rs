@@ -216,7 +216,9 @@ impl<'t> Parts<'t> {
         let named = self.grammar.named_argument.map(|[kind, _]| kind);
         children(list)
             .into_iter()
-            .filter(|node| Some(node.kind()) != named && !node.kind().ends_with("splat"))
+            .filter(|node| {
+                Some(node.kind()) != named && !self.grammar.spreads.contains(&node.kind())
+            })
             .collect()
     }
 

@@ -166,7 +166,7 @@ pub(crate) fn most_computed<'a>(
         let is_literal = !text
             .trim_start_matches(['&', '*'])
             .starts_with(char::is_alphabetic)
-            || is_made.iter().any(|it| text.starts_with(it));
+            || is_made.iter().any(|prefix| text.starts_with(prefix));
         (!is_wanted && !is_literal, text.contains('('))
     };
     operands.rev().max_by_key(worth)

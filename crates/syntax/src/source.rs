@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::iter::successors;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use tree_sitter::{Node, Parser, Tree};
 
@@ -13,12 +13,13 @@ use crate::links::{LinkedTree, Links};
 /// A larger source file is skipped with a warning.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
-/// Each of its two trees is made when it is first asked for.
+/// Its two trees, and the links between nodes, are each made when first asked for.
 pub struct Source<'a> {
     pub language: &'static dyn Language,
     pub text: &'a str,
     tree: OnceLock<Tree>,
-    code: OnceLock<LinkedTree>,
+    code: OnceLock<Arc<Tree>>,
+    links: OnceLock<LinkedTree>,
 }
 
 impl<'a> Source<'a> {
@@ -29,6 +30,7 @@ impl<'a> Source<'a> {
             text,
             tree: OnceLock::new(),
             code: OnceLock::new(),
+            links: OnceLock::new(),
         }
     }
 
@@ -40,25 +42,27 @@ impl<'a> Source<'a> {
     /// The root of the tree that outlines are made from, which sees through macros and the
     /// preprocessor. The methods that find a node's relatives take the nodes of this tree.
     pub fn code(&self) -> Node<'_> {
-        self.linked().borrow_owner().root_node()
+        self.code_tree().root_node()
     }
 
     fn tree(&self) -> &Tree {
         self.tree.get_or_init(|| parse(self.language, self.text))
     }
 
-    fn linked(&self) -> &LinkedTree {
-        self.code.get_or_init(|| {
-            let tree = match self.language.uncover(self) {
-                Some(text) => parse(self.language, &text),
-                None => self.tree().clone(),
-            };
-            LinkedTree::new(tree, |tree| Links::new(tree, self.language, self.text))
+    fn code_tree(&self) -> &Arc<Tree> {
+        self.code.get_or_init(|| match self.language.uncover(self) {
+            Some(text) => Arc::new(parse(self.language, &text)),
+            None => Arc::new(self.tree().clone()),
         })
     }
 
     fn links(&self) -> &Links<'_> {
-        self.linked().borrow_dependent()
+        let link = || {
+            LinkedTree::new(Arc::clone(self.code_tree()), |tree| {
+                Links::new(tree, self.language, self.text)
+            })
+        };
+        self.links.get_or_init(link).borrow_dependent()
     }
 
     /// Takes constant time, which [`Node::parent`] does not.

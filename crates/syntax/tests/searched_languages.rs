@@ -16,7 +16,13 @@ fn functions(path: &str, text: &str) -> Vec<String> {
     outline
         .functions
         .iter()
-        .map(|it| format!("{}({})", it.name, names(&it.signature.parameters)))
+        .map(|function| {
+            format!(
+                "{}({})",
+                function.name,
+                names(&function.signature.parameters)
+            )
+        })
         .collect()
 }
 

@@ -101,7 +101,10 @@ impl BracesEmitter for Java {
     }
 
     fn reach(&self, candidate: &Candidate) -> Reach {
-        if candidate.adds_path() || skipped_assignment(candidate).is_some() {
+        if candidate.adds_path()
+            || skipped_assignment(candidate).is_some()
+            || skips_to_test_of_do(candidate)
+        {
             Reach::Function
         } else {
             Reach::Local
@@ -121,6 +124,17 @@ fn skipped_assignment<'a>(candidate: &Candidate<'a>) -> Option<&'a str> {
     let name = parts.text(target).trim_start_matches("this.");
     let operator = parts.source.siblings_after(target).next()?;
     (operator.kind() == "=" && !name.contains(['.', '['])).then_some(name)
+}
+
+/// Whether the mutant adds a `continue` to a `do` loop, whose test may read what the body assigns.
+fn skips_to_test_of_do(candidate: &Candidate) -> bool {
+    let parts = candidate.parts;
+    if !candidate.is_insertion() || !candidate.mutant.edit.text.starts_with("continue") {
+        return false;
+    }
+    let mut around = parts.source.ancestors(parts.statement.node);
+    let nearest_loop = around.find(|outer| parts.grammar.loops.contains(&outer.kind()));
+    nearest_loop.is_some_and(|outer| outer.kind() == "do_statement")
 }
 
 fn leaves_final_field_unset(candidate: &Candidate) -> bool {

@@ -42,6 +42,10 @@ public class Forms {
                 continue rows;
             } while (n < 0);
         }
+        int rest;
+        do {
+            rest = n-- % 2;
+        } while (rest > 0);
         switch (n) {
             case one: return 0;
             default: return text.length();

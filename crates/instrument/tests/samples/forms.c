@@ -5,6 +5,7 @@ int printf(const char *, ...);
 #define EITHER a || b
 #define TRACE
 #define CALL
+#define COUNT int
 #define ADVANCE(at, by) ((at)->offset += (by))
 
 struct cursor { int offset; };
@@ -30,7 +31,8 @@ static int cut_statements(int n) {
 #else
         n + 2;
 #endif
-    int total = limit;
+    COUNT const start = limit;
+    int total = start;
 #ifdef WIDE
     if (n > 1) {
 #else

@@ -64,6 +64,7 @@ func declarations(n int, items []int) (result int) {
 		}
 	}()
 	last := items[len(items)-1]
+	items = append(items, items...)
 	step := next(n + 1)
 	var sum = last + step
 	{

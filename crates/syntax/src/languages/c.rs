@@ -270,6 +270,7 @@ const CPP_GRAMMAR: Grammar = Grammar {
         "number_literal",
         "string_literal",
     ],
+    spreads: &["parameter_pack_expansion"],
     member: ["field_expression", "argument", "field"],
     assignments: &[
         ["assignment_expression", "left", "right"],

@@ -127,6 +127,7 @@ static GRAMMAR: Grammar = Grammar {
     ],
     loops: &["for_statement"],
     opaque: &["type_arguments", "parameter_list"],
+    spreads: &["variadic_argument"],
     member: ["selector_expression", "operand", "field"],
     index: "index_expression",
     integer: "int_literal",

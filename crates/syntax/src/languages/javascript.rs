@@ -259,6 +259,7 @@ static GRAMMAR: Grammar = Grammar {
         "type_parameters",
         "formal_parameters",
     ],
+    spreads: &["spread_element"],
     member: ["member_expression", "object", "property"],
     integer: "number",
     string_content: "string_fragment",

@@ -215,6 +215,7 @@ static GRAMMAR: Grammar = Grammar {
         "list_comprehension",
     ],
     call: "call",
+    spreads: &["list_splat", "dictionary_splat"],
     member: ["attribute", "object", "attribute"],
     index: "subscript",
     bounds: &["slice"],

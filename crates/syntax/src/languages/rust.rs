@@ -63,7 +63,7 @@ impl Language for Rust {
         match node.kind() {
             "source_file" => children(node)
                 .iter()
-                .filter(|it| it.kind() == "inner_attribute_item")
+                .filter(|child| child.kind() == "inner_attribute_item")
                 .any(marks_tests),
             "function_item" | "mod_item" | "impl_item" | "trait_item" | "const_item"
             | "static_item" => position::attributes(source, node).iter().any(marks_tests),
@@ -129,7 +129,7 @@ pub fn bindings<'t>(source: &Source, pattern: Node<'t>) -> Vec<Node<'t>> {
 pub fn marks_tests(attribute: &str) -> bool {
     let text: String = attribute
         .chars()
-        .filter(|it| !it.is_whitespace() && !"#![]".contains(*it))
+        .filter(|letter| !letter.is_whitespace() && !"#![]".contains(*letter))
         .collect();
     let (path, arguments) = text.split_once('(').unwrap_or((&text, ""));
     match path.rsplit("::").next() {

@@ -88,9 +88,9 @@ impl<'t> Mutator<'t> {
                 .any(|argument| self.parts.text(*argument) == text)
         };
         let named = |name: &str| {
-            given
-                .iter()
-                .any(|it| it.kind() == kind && self.parts.source.field(*it, "name") == name)
+            given.iter().any(|argument| {
+                argument.kind() == kind && self.parts.source.field(*argument, "name") == name
+            })
         };
         let mut additions = Vec::new();
         for (_, parameter) in optionals
@@ -111,7 +111,7 @@ impl<'t> Mutator<'t> {
                 variables
                     .iter()
                     .take(PASSED_VARIABLES)
-                    .map(|it| format!("{comma}{parameter}{joint}{it}")),
+                    .map(|variable| format!("{comma}{parameter}{joint}{variable}")),
             );
         }
         let (before, after) = self.parts.text(list).split_at(at - list.start_byte());

@@ -22,7 +22,9 @@ pub fn slices(
     let Some(dialect) = source.language.dialect() else {
         return Vec::new();
     };
-    let Some(opening) = dialect.opening(source, test, failure.map_or(&[], |it| &it.inputs)) else {
+    let Some(opening) =
+        dialect.opening(source, test, failure.map_or(&[], |failure| &failure.inputs))
+    else {
         return Vec::new();
     };
     let (body, line) = (test.signature.body, |node: Node| {
@@ -40,14 +42,14 @@ pub fn slices(
     let steps = outline
         .steps
         .iter()
-        .filter(|it| body.byte_range().contains(&it.node.start_byte()) && !is_inner(it.node));
+        .filter(|step| body.byte_range().contains(&step.node.start_byte()) && !is_inner(step.node));
     let steps = Vec::from_iter(steps);
     let lines = line(body)..=body.end_position().row as u32 + 1;
     let frames = failure.iter().flat_map(|failure| &failure.frames);
     let failed_at = frames
-        .filter(|it| it.function.ends_with(&test.signature.name))
-        .map(|it| it.line)
-        .find(|it| lines.contains(it));
+        .filter(|frame| frame.function.ends_with(&test.signature.name))
+        .map(|frame| frame.line)
+        .find(|line| lines.contains(line));
     let failed = failed_at
         .and_then(|at| steps.iter().rfind(|step| line(step.node) <= at))
         .or(steps.last());
@@ -83,7 +85,7 @@ pub fn slices(
     let mut sketches: Vec<Sketch> = bodies
         .flatten()
         .map(sketch)
-        .map(|it| it.with_hole(source, failure))
+        .map(|statement| statement.with_hole(source, failure))
         .collect();
     sketches.dedup();
     sketches
@@ -201,7 +203,7 @@ impl Sketch {
     pub fn with_hole(mut self, source: &Source, failure: Option<&Failure>) -> Self {
         let (Some(dialect), Some((left, right))) = (
             source.language.dialect(),
-            failure.and_then(|it| it.compared.as_ref()),
+            failure.and_then(|failure| failure.compared.as_ref()),
         ) else {
             return self;
         };
@@ -213,7 +215,7 @@ impl Sketch {
                 .collect::<String>()
                 .replace("/>", ">")
         };
-        let is_expected = |(_, literal): &(Node, Literal)| matches!(literal, Literal::Text("", text) if !text.is_empty() && [left, right].iter().any(|it| solid(it) == solid(text)));
+        let is_expected = |(_, literal): &(Node, Literal)| matches!(literal, Literal::Text("", text) if !text.is_empty() && [left, right].iter().any(|side| solid(side) == solid(text)));
         if let Some((node, _)) = literals::within(&parsed, parsed.root())
             .into_iter()
             .rfind(is_expected)

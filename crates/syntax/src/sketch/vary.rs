@@ -32,10 +32,10 @@ pub fn variants(language: &'static dyn Language, sketch: &Sketch, stock: &Stock)
     };
     for (node, literal) in found
         .iter()
-        .filter(|(_, it)| !matches!(it, Literal::Text(_, text) if is_fixed(text)))
+        .filter(|(_, literal)| !matches!(literal, Literal::Text(_, text) if is_fixed(text)))
     {
         let alike = others(language, source.text_of(*node), literal, stock).into_iter();
-        edits.extend(alike.chain(misfits()).map(|it| (node.byte_range(), it)));
+        edits.extend(alike.chain(misfits()).map(|text| (node.byte_range(), text)));
     }
     let holds_hole = |range: &Range<usize>| {
         whole[range.clone()].contains(HOLE) || whole[range.clone()].contains("{:?}")

@@ -95,15 +95,15 @@ fn is_hopeless(source: &Source, host: Node, edit: &Edit) -> bool {
     let function = source
         .ancestors(host)
         .find(|outer| matches!(outer.kind(), "function_item" | "closure_expression"));
-    let has_result = function.is_some_and(|found| {
-        found.kind() != "function_item" || !source.field(found, "return_type").is_empty()
+    let has_result = function.is_some_and(|function| {
+        function.kind() != "function_item" || !source.field(function, "return_type").is_empty()
     });
     let replaced = source
         .code()
         .named_descendant_for_byte_range(edit.range.start, edit.range.end);
     let is_operand = replaced
-        .and_then(|found| source.parent(found))
-        .is_some_and(|found| found.kind() == "compound_assignment_expr");
+        .and_then(|node| source.parent(node))
+        .is_some_and(|outer| outer.kind() == "compound_assignment_expr");
     (has_result && edit.text.starts_with("return;"))
         || (is_operand && edit.text.contains("Default::default()"))
 }
@@ -173,7 +173,7 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
         return chain()
             .take_while(|node| node.start_byte() == edited.start)
             .find(in_block)
-            .map(|found| (found, Form::Prefix));
+            .map(|statement| (statement, Form::Prefix));
     }
     let mut scalar = None;
     for node in chain() {
@@ -189,7 +189,7 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
             (_, "let_condition" | "match_expression" | "for_expression") if is("value") => {
                 let whole = source
                     .ancestors(node)
-                    .find(|found| !found.kind().starts_with("let_"))?
+                    .find(|outer| !outer.kind().starts_with("let_"))?
                     .byte_range()
                     .len();
                 scalar.is_some()
@@ -227,7 +227,7 @@ fn host<'t>(source: &'t Source, edited: &Range<usize>) -> Option<(Node<'t>, Form
         }
         // A pattern and a length must stay constant, and so must a borrowed literal that is to live for ever.
         let is_borrowed = outer.kind() == "reference_expression"
-            && scalar.is_some_and(|found| found.kind().ends_with("literal"));
+            && scalar.is_some_and(|value| value.kind().ends_with("literal"));
         if is("pattern") || is("length") || is("type") || is_borrowed {
             scalar = None;
         }

@@ -148,7 +148,7 @@ pub fn with_attributes(source: &Source, statement: Node) -> (Range<usize>, Strin
     let attributes = attributes(source, statement);
     let conditions = attributes
         .iter()
-        .map(|found| source.text_of(*found))
+        .map(|attribute| source.text_of(*attribute))
         .filter(|text| text.starts_with("#[cfg("));
     let start = attributes.last().unwrap_or(&statement).start_byte();
     (

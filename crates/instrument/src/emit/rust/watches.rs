@@ -128,7 +128,7 @@ impl Watcher<'_, '_> {
             || value.kind() == "closure_expression";
         // A borrowed temporary would not outlive our call.
         let may_extend = descendants(value, |inner| inner.kind() != "arguments")
-            .any(|found| found.kind() == "reference_expression");
+            .any(|inner| inner.kind() == "reference_expression");
         let taker = consumer(self.parts.source, value);
         let is_result = taker
             .is_some_and(|taker| matches!(taker.kind(), "function_item" | "return_expression"));

@@ -157,7 +157,7 @@ fn without_decorating_macros<'a>(tokens: &[&'a Token<'a>]) -> Vec<&'a Token<'a>>
     for (position, token) in tokens.iter().enumerate() {
         let is_decoration = is_macro_name(token.text)
             && match tokens[position + 1..] {
-                [next, second, ..] => decorates(kept.last().copied(), next, second),
+                [next, second, third, ..] => decorates(kept.last().copied(), [next, second, third]),
                 _ => false,
             };
         if !is_decoration {
@@ -168,7 +168,7 @@ fn without_decorating_macros<'a>(tokens: &[&'a Token<'a>]) -> Vec<&'a Token<'a>>
 }
 
 /// Whether a macro's name between these tokens can be neither a type nor a value.
-fn decorates(before: Option<&Token>, next: &Token, second: &Token) -> bool {
+fn decorates(before: Option<&Token>, [next, second, third]: [&Token; 3]) -> bool {
     const OPENING_KEYWORDS: [&str; 22] = [
         "if",
         "for",
@@ -235,8 +235,9 @@ fn decorates(before: Option<&Token>, next: &Token, second: &Token) -> bool {
             || (before.is_some_and(Token::is_word) && !QUALIFIERS.contains(&previous));
     }
     // EXPORT int f(
-    let is_qualified_type = matches!(next.text, "const" | "volatile") && !second.is_word();
-    let has_own_type =
-        second.is_word() || matches!(second.text, "*" | "&" | "<") || next.text == "std";
-    has_own_type && !is_qualified_type && !matches!(previous, "enum")
+    let continues_type = |token: &Token| token.is_word() || matches!(token.text, "*" | "&" | "<");
+    if matches!(next.text, "const" | "volatile") {
+        return second.is_word() && (continues_type(third) || second.text == "std");
+    }
+    (continues_type(second) || next.text == "std") && previous != "enum"
 }

@@ -256,7 +256,7 @@ impl Dialect for Python {
         let is_in_code = failure
             .frames
             .iter()
-            .any(|it| !it.file.starts_with(['/', '<']) && !Python.is_test_file(&it.file));
+            .any(|frame| !frame.file.starts_with(['/', '<']) && !Python.is_test_file(&frame.file));
         let is_ill_formed = ILL_FORMED.contains(&kind) || (MISUSE.contains(&kind) && !is_in_code);
         (!is_ill_formed && !kind.contains(' ') && kind != "Failed").then(|| kind.to_owned())
     }
@@ -315,12 +315,13 @@ impl Dialect for Python {
             let functions = outline
                 .functions
                 .iter()
-                .filter(|it| it.parent.is_none() && is_old(&it.signature.name));
-            let whole = |it: &Definition| {
-                it.node
+                .filter(|function| function.parent.is_none() && is_old(&function.signature.name));
+            let whole = |function: &Definition| {
+                function
+                    .node
                     .parent()
                     .filter(|outer| outer.kind() == "decorated_definition")
-                    .unwrap_or(it.node)
+                    .unwrap_or(function.node)
                     .byte_range()
             };
             functions.map(whole).collect()

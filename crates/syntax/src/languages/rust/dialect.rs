@@ -105,7 +105,7 @@ impl Dialect for Rust {
             .map(argument);
         let arguments = arguments
             .collect::<Option<Vec<_>>>()
-            .filter(|it| !it.is_empty() && !function.name.contains('<'))?;
+            .filter(|name| !name.is_empty() && !function.name.contains('<'))?;
         let inside = places
             .path
             .rsplit_once("src/")?
@@ -120,7 +120,7 @@ impl Dialect for Rust {
         let modules = String::from_iter(
             inside
                 .filter(|name| !matches!(*name, "lib" | "main" | "mod"))
-                .map(|it| format!("{it}::")),
+                .map(|name| format!("{name}::")),
         );
         Some(Sketch {
             head: String::new(),

@@ -40,6 +40,7 @@ pub static GRAMMAR: Grammar = Grammar {
         "try_expression",
     ],
     call: "call_expression",
+    spreads: &[],
     member: ["field_expression", "value", "field"],
     index: "index_expression",
     bounds: &["range_expression"],

@@ -19,8 +19,8 @@ fn functions(text: &str) -> Vec<String> {
     Outline::of(&source, false)
         .functions
         .into_iter()
-        .filter(|it| !it.is_test)
-        .map(|it| it.name)
+        .filter(|function| !function.is_test)
+        .map(|function| function.name)
         .collect()
 }
 
