@@ -13,7 +13,7 @@ use faultloc_sandbox::{Policy, Sandbox, Workspace};
 use fs_err as fs;
 
 /// Unlike a [`Command`], it can be kept, copied and started again.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct CommandLine {
     /// The program, and then its arguments.
     pub words: Vec<String>,

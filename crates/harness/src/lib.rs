@@ -14,6 +14,7 @@ mod job;
 mod log;
 pub mod protocol;
 mod record;
+mod reuse;
 mod supervisor;
 mod workspaces;
 
@@ -26,4 +27,5 @@ pub use faultloc_instrument::{Emitter, ProbeCalls};
 pub use faultloc_sandbox::{Policy, Sandbox, Workspace, Writes};
 pub use job::{Job, Running, Start};
 pub use record::{KnownTest, Launch, Record, Report, TestKind};
+pub use reuse::{ReusedSandboxes, stand_in};
 pub use workspaces::Workspaces;

@@ -29,6 +29,7 @@ pub fn stand_in() {
     cargo::stand_in();
     go::stand_in();
     native::stand_in();
+    faultloc_harness::stand_in();
     faultloc_sandbox::stand_in();
 }
 
