@@ -454,3 +454,30 @@ fn nextest_applies_its_own_filters_and_retries() {
     assert_eq!(answer["tests"]["passed"], 1);
     assert_eq!(answer["warnings"], json!([]));
 }
+
+#[test]
+fn no_trial_finds_a_file_that_an_earlier_one_has_left() {
+    let project = library("");
+    let outside = project.beside("left");
+    for place in ["left", outside.to_str().unwrap()] {
+        // Only confined tests get another folder for temporary files than faultloc has.
+        let test = format!(
+            "#[test] fn halves() {{
+    if std::env::temp_dir() != std::path::Path::new({:?}) {{
+        assert!(!std::path::Path::new({place:?}).exists());
+        let _ = std::fs::write({place:?}, \"\");
+    }}
+    assert_eq!(half(6), 3)
+}}",
+            project.beside("tmp")
+        );
+        project.write("src/lib.rs", format!("{WRONG_HALF}{test}"));
+        let words = ["run", "--format=json", "--", "cargo", "test", "--lib"];
+        let answer = project.run(&words).exits(0).json();
+        assert!(
+            kinds(&answer["lines"][0]["reasons"]).contains(&"hint"),
+            "{answer}"
+        );
+        assert!(!project.root().join(place).exists());
+    }
+}

@@ -15,7 +15,7 @@ mod rustdoc;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use faultloc_exec::Status;
+use faultloc_exec::{Status, exit_as};
 use faultloc_harness::protocol;
 
 pub use self::binary::verdict;
@@ -42,19 +42,13 @@ pub fn stand_in() {
     if !words.first().is_some_and(|program| is_shim(program)) {
         return;
     }
-    let code = match run(&words) {
-        Ok(Status::Exited(code)) => code,
-        Ok(Status::Signalled(signal)) => {
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
-            128 + signal
-        }
-        Ok(Status::TimedOut | Status::Interrupted) => 1,
+    match run(&words) {
+        Ok(status) => exit_as(status),
         Err(error) => {
             eprintln!("error: {}: {error}", words[0]);
-            1
+            std::process::exit(1);
         }
-    };
-    std::process::exit(code);
+    }
 }
 
 fn run(words: &[String]) -> io::Result<Status> {

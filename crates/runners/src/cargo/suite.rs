@@ -9,8 +9,8 @@ use std::time::Duration;
 use faultloc_core::runner::{Error, Result};
 use faultloc_core::{TestId, Verdict};
 use faultloc_harness::{
-    Build, CommandLine, Job, KnownTest, Output, ProbeConfig, Purpose, Record, Report, Running,
-    Selection, Start, TestKind, Workspace,
+    Build, CommandLine, Job, KnownTest, Output, ProbeConfig, Purpose, Record, Report,
+    ReusedSandboxes, Running, Selection, Start, TestKind, Workspace,
 };
 
 use super::builder::{Builder, Compiled, WORKSPACE_WRAPPER};
@@ -33,6 +33,7 @@ const WHOLE_COMMAND: &str = "command";
 const BEFORE_DOCTESTS: &str = "before doctests";
 
 pub struct Suite {
+    sandboxes: ReusedSandboxes,
     builder: Arc<Builder>,
     compiled: Compiled,
     workspace: Arc<Workspace>,
@@ -70,6 +71,7 @@ impl Suite {
             compiled.calls.sort_by(|a, b| a.id.cmp(&b.id));
         }
         Self {
+            sandboxes: ReusedSandboxes::default(),
             builder,
             compiled,
             workspace,
@@ -367,7 +369,14 @@ impl Build for Suite {
             writable.extend(folders.filter(|folder| folder.exists()));
         }
         let policy = &policy;
-        Start { policy, ..*start }.spawn(job, &self.workspace)
+        let start = Start { policy, ..*start };
+        // A doctest's binary may be newer than a sandbox that is open.
+        match &job.test {
+            Some(id) if !is_doctests(split_id(id).0) => {
+                self.sandboxes.spawn(job, &start, &self.workspace)
+            }
+            _ => start.spawn(job, &self.workspace),
+        }
     }
 
     fn verdicts(&self, job: &Job, report: &mut Report) -> Result<()> {

@@ -25,6 +25,8 @@ const MAIN: &str = "main";
 const SIGNS_OF_LISTING: [&str; 2] = ["--list", "terse"];
 /// So many names fit on any command line.
 const MOST_NAMES: usize = 2000;
+/// How the shim ends after a hang: as libtest does after a failure.
+const HUNG: Status = Status::Exited(101);
 
 /// Tests that are to share a process.
 type Batch<'a> = Vec<&'a str>;
@@ -61,7 +63,7 @@ pub fn run(mut binary: Binary) -> io::Result<Status> {
     let listing = list(&binary)?;
     let names: Vec<&str> = listing.lines().filter_map(libtest::listed).collect();
     let status = if binary.processes.is_aborted() {
-        Status::TimedOut
+        HUNG
     } else if names.is_empty() {
         run_as_one_test(&mut binary)?
     } else {
@@ -126,7 +128,7 @@ fn run_listed(binary: &mut Binary, mut names: Vec<&str>) -> io::Result<Status> {
         };
         first_status.get_or_insert(status);
         if binary.processes.is_aborted() {
-            return Ok(Status::TimedOut);
+            return Ok(HUNG);
         }
     }
     Ok(first_status.unwrap_or(Status::Exited(0)))
