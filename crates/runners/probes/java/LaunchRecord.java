@@ -114,14 +114,16 @@ final class LaunchRecord {
 
     addEntriesOf(Thread.currentThread().getContextClassLoader());
     String[] entries = initialProperties.getProperty("java.class.path", "").split(File.pathSeparator);
-    for (String entry : entries) {
-      if (entries.length == 1) {
-        addManifestEntries(new File(entry));
+    for (int at = 0; at < entries.length; at++) {
+      if (!entries[at].isEmpty()) {
+        classPath.add(new File(entries[at]).getAbsolutePath());
       }
-      if (!entry.isEmpty()) {
-        classPath.add(new File(entry).getAbsolutePath());
+      // Java 8 lists the jars of agents after the one that was started.
+      if (at == 0) {
+        addManifestEntries(new File(entries[at]));
       }
     }
+    classPath.remove(build.probeJar().getPath());
   }
 
   /** Those of the loaders that a build tool has made or added to. */
