@@ -18,7 +18,7 @@ use tempfile::TempDir;
 
 use super::plan::PreparedPlan;
 use super::probe::{Probe, Sources};
-use super::request::{Extent, Locator, Request, TestLimit, files_of, write_request};
+use super::request::{Extent, Locator, Request, files_of, write_request};
 use super::server::{ServerPlan, Servers, lock};
 use super::{crashes, memoizing};
 
@@ -138,10 +138,11 @@ impl PythonBuild {
         }
         let mut jobs = Vec::new();
         for (launch, tests) in by_command {
-            let request = Request {
-                files: files_of(tests),
-                ..request.clone()
-            };
+            let mut request = request.clone();
+            // A trial's server has collected its files already.
+            if self.plan.is_none() {
+                request.files = files_of(tests);
+            }
             jobs.push(self.job(launch.command.clone(), request)?);
         }
         Ok(jobs)
@@ -225,14 +226,9 @@ impl Build for PythonBuild {
             Selection::Tests(tests) | Selection::Added { hosts: tests, .. } => {
                 request.extent = Extent::Repeat;
                 request.plan = self.plan.as_ref().map(|plan| plan.file.clone());
-                for wanted in &config.only {
-                    if let Some(limit) = wanted.limit {
-                        let limit = TestLimit {
-                            seconds: limit.time.as_secs_f64(),
-                            steps: limit.steps,
-                        };
-                        request.limits.insert(wanted.test.id.to_string(), limit);
-                    }
+                for limit in config.only.iter().filter_map(|wanted| wanted.limit) {
+                    request.seconds.push(limit.time.as_secs_f64());
+                    request.steps.push(limit.steps);
                 }
                 self.jobs_from_records(tests, &request)
             }

@@ -1,6 +1,6 @@
 //! What the Python probe is told beyond the harness's `config`, and what it says of where a test is.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -17,8 +17,9 @@ pub struct Request {
     pub near: BTreeSet<String>,
     /// Tests that an earlier job has run. `skip` misses those whose ids hold a random value.
     pub done: Vec<Locator>,
-    /// By the tests' ids.
-    pub limits: BTreeMap<String, TestLimit>,
+    /// For a trial: the limits of processor time and of steps, for each of its tests in order.
+    pub seconds: Vec<f64>,
+    pub steps: Vec<u64>,
     /// The file that describes a plan.
     pub plan: Option<PathBuf>,
     /// With these, the process collects its tests and then serves other jobs.
@@ -37,13 +38,6 @@ pub enum Extent {
     Part,
     /// Tests that have run before, or that a version adds. Nobody reads the framework's reports of them.
     Repeat,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct TestLimit {
-    /// Of processor time.
-    pub seconds: f64,
-    pub steps: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

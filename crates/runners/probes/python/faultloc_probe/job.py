@@ -5,18 +5,26 @@ from __future__ import annotations
 import json
 import os
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 _ESCAPED = re.compile(r"\\(.)")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 
 
-class Wanted(NamedTuple):
-    """A test or a group that is asked for by its id."""
+class Wanted:
+    """A test or a group that is asked for by its id. A trial asks for hundreds, so each costs little until it runs."""
 
-    id: str
-    locator: dict[str, Any]
-    is_group: bool
+    __slots__ = ("_locator", "id", "is_group")
+
+    def __init__(self, id_: str, escaped_locator: str, is_group: bool) -> None:
+        self.id = id_
+        self.is_group = is_group
+        self._locator = escaped_locator
+
+    @property
+    def locator(self) -> dict[str, Any]:
+        locator: dict[str, Any] = json.loads(_unescape(self._locator) or "{}")
+        return locator
 
 
 class Job:
@@ -32,9 +40,13 @@ class Job:
         self.flip: tuple[int, int] | None = None
         self.stops_at_failure = False
         with open(os.path.join(folder, "config"), encoding="utf-8", newline="\n") as config:
-            for line in config:
-                name, *fields = line.rstrip("\n").split("\t")
-                self._set(name, [_unescape(field) for field in fields])
+            lines = config.read().split("\n")
+        for line in lines:
+            fields = line.split("\t")
+            if fields[0] in ("only", "only-group"):
+                self.only.append(Wanted(_unescape(fields[1]), fields[2], fields[0] == "only-group"))
+            else:
+                self._set(fields[0], [_unescape(field) for field in fields[1:]])
 
         # `request.rs` says what these mean.
         with open(os.path.join(folder, "request"), "rb") as stream:
@@ -43,15 +55,14 @@ class Job:
         self.files: list[str] = request["files"]
         self.near: list[str] = request["near"]
         self.done: set[tuple[str, int]] = {(locator["family"], locator["index"]) for locator in request["done"]}
-        self.limits: dict[str, dict[str, Any]] = request["limits"]
+        self.seconds: list[float] = request["seconds"]
+        self.steps: list[int] = request["steps"]
         self.plan: str | None = request["plan"]
         self.server: dict[str, Any] | None = request["server"]
 
     def _set(self, name: str, fields: list[str]) -> None:
         if name == "mode":
             self.mode = fields[0]
-        elif name in ("only", "only-group"):
-            self.only.append(Wanted(fields[0], json.loads(fields[1] or "{}"), name == "only-group"))
         elif name == "matching":
             self.matching.append(fields[0])
         elif name == "skip":
@@ -67,4 +78,6 @@ class Job:
 
 
 def _unescape(field: str) -> str:
+    if "\\" not in field:
+        return field
     return _ESCAPED.sub(lambda found: _ESCAPES.get(found[1], found[1]), field)

@@ -6,7 +6,6 @@ PYTEST_DONT_REWRITE
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -198,20 +197,20 @@ class Plugin:
             self.session.close_test(self.verdicts.verdict, self.verdicts.failure)
 
     def loaded_for(self, item: pytest.Item) -> list[int]:
-        """The group of the test's file, if the test seems to use what the project worked out as that was loaded."""
+        """The group of the test's file, if the test names a value that was worked out as that was loaded.
+
+        Parameters do not count. The file's group has those of all its tests, and no mutant in a fork can reach them.
+        """
         file = item.nodeid.partition("::")[0]
         group = self.session.loaded.get(file)
         if group is None:
             return []
-        parameters = getattr(getattr(item, "callspec", None), "params", {}).values()
         definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
         # pytest's own fixtures, and those of other files, know nothing of this one.
         fixtures = [found[-1].func for found in definitions if found and found[-1].baseid.startswith(file)]
         functions = [getattr(item, "function", None), *fixtures]
-        uses_it = any(map(_is_projects_object, parameters)) or any(
-            reads_loaded_data(function, getattr(item, "cls", None)) for function in functions
-        )
-        return [group] if uses_it else []
+        owner = getattr(item, "cls", None)
+        return [group] if any(reads_loaded_data(function, owner) for function in functions) else []
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Hook:
@@ -267,11 +266,6 @@ def _name_of(path: Path) -> str:
 def _error_in(report: Any) -> BaseException | None:
     call = getattr(report, "call", None)
     return call.excinfo.value if report.failed and call and call.excinfo else None
-
-
-def _is_projects_object(value: object) -> bool:
-    path = getattr(sys.modules.get(str(vars(type)["__module__"].__get__(type(value)))), "__file__", None)
-    return isinstance(path, str) and files.measured(path) is not None
 
 
 def _keep_measured_files_from_pytest() -> None:

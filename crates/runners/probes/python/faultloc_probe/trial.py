@@ -39,7 +39,8 @@ class TrialMeter(Meter):
     """Keeps each test within its limits, and reports whether it reached the mutant and what the probes saw."""
 
     def __init__(self, job: Job) -> None:
-        self.limits = job.limits
+        self.job = job
+        self.positions = {wanted.id: position for position, wanted in enumerate(job.only)}
         self.watch: Watch | None = None
         #: The mutant's probe adds to it.
         self.reached: dict[int, int] = {}
@@ -54,13 +55,13 @@ class TrialMeter(Meter):
             raise Runaway
 
     def start(self, test_id: str | None) -> None:
-        limit = self.limits.get(test_id or "")
-        steps = limit["steps"] if limit else max((other["steps"] for other in self.limits.values()), default=0)
+        position = self.positions.get(test_id or "") if self.job.steps else None
+        steps = max(self.job.steps, default=0) if position is None else self.job.steps[position]
         self.turns = 0
         self.most_turns = steps // _STEPS_PER_TURN
         # It is processor time that counts, so that a busy machine changes no verdict. The signal ends the process.
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_PROF, limit["seconds"] if limit else 0)
+        signal.setitimer(signal.ITIMER_PROF, 0 if position is None else self.job.seconds[position])
 
     def take(self) -> list[Event]:
         if self.watch:
@@ -114,7 +115,9 @@ def run(session: Session, suite: Suite, job: Job, swapper: swap.Swapper, probes:
         if job.mode == "trace":
             meter.watch.follow_steps()
 
-    tests = [test for test in session.catalog.find_all(job) if test.id not in job.skip]
+    tests = session.catalog.find_all(job)
+    if job.skip:
+        tests = [test for test in tests if test.id not in job.skip]
     if job.screened:
         _screen(session, suite, tests, swapper, meter)
         return
@@ -124,7 +127,7 @@ def run(session: Session, suite: Suite, job: Job, swapper: swap.Swapper, probes:
         except SyntaxError:
             return
     for wanted in job.only:
-        if wanted.id in job.skip or session.catalog.find(wanted):
+        if wanted.id in job.skip or wanted.id in session.catalog.by_id or session.catalog.find(wanted):
             continue
         if wanted.is_group and wanted.id in session.reloads:
             session.reloads[wanted.id]()
