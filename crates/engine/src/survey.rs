@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use faultloc_core::runner::{self, COMMAND_FAILURE, Progress, Scope, Survey, names};
+use faultloc_core::runner::{self, COMMAND_FAILURE, Exit, Progress, Scope, Survey, names};
 use faultloc_core::test::{MAX_HITS, MAX_TESTS};
 use faultloc_core::text::{count, last_lines};
 use faultloc_core::{Test, Verdict, Warning, WarningKind, loading};
@@ -44,15 +44,19 @@ impl Session<'_> {
             self.check_named_tests()?;
         }
         self.ignore_other_failures(&known_failures);
+        self.warn_of_unknown(&known_failures);
         self.warn_of_unrun(survey.unrun);
         if !self.cancel.is_cancelled() {
             self.confirm(Surveyed {
-                exit: survey.exit,
                 hides_checks: survey.hides_checks,
                 scope: &scope,
             });
+            // The plain command may have added failures.
+            self.ignore_other_failures(&known_failures);
         }
-        if !self.cancel.is_cancelled() && !self.config.accepts_no_tests {
+        // A command that fails because it finds no test must not pass for green.
+        let is_red_without_tests = survey.exit == Exit::Red && self.run.tests.is_empty();
+        if !self.cancel.is_cancelled() && (is_red_without_tests || !self.config.accepts_no_tests) {
             self.check_that_tests_ran()?;
         }
         unparsed::warn(&mut self.run, &self.unparsed);
@@ -199,9 +203,12 @@ impl Session<'_> {
                 test.verdict = Verdict::Ignored;
             }
         }
+    }
+
+    fn warn_of_unknown(&mut self, known: &[String]) {
         let unmatched = self.unmatched(known);
         if let Some(first) = unmatched.first()
-            && wanted.is_empty()
+            && self.config.failing.is_empty()
         {
             let text = format!(
                 "no test of this run matches {} of --ignore-failing, such as `{first}`",

@@ -26,7 +26,6 @@ const MOST_NAMED: usize = 10;
 
 /// What the survey found out about the user's command.
 pub struct Surveyed<'a> {
-    pub exit: Exit,
     /// See [`Survey::hides_checks`].
     pub hides_checks: bool,
     pub scope: &'a Scope,
@@ -58,7 +57,7 @@ impl Confirmation<'_> {
     fn carry_out(&mut self, surveyed: &Surveyed) -> Result<()> {
         let failing = self.run.failing();
         let is_open = match &failing[..] {
-            [] => surveyed.hides_checks && surveyed.exit == Exit::Green,
+            [] => surveyed.hides_checks,
             [only] => self.run.test(*only).id == COMMAND_FAILURE,
             _ => false,
         };
@@ -101,11 +100,14 @@ impl Confirmation<'_> {
     /// Each hang costs its whole limit, so the first that is real speaks for the rest.
     fn repeat_hangs(&mut self, hung: &[TestIndex]) -> Result<()> {
         let is_red_anyway = self.run.failing().len() > hung.len() + self.doubtful.len();
-        if let Some(&first) = hung.first().filter(|_| !is_red_anyway) {
-            let limit = self
-                .scope
-                .limit(Duration::ZERO)
-                .max(self.run.test(first).duration / 4);
+        if !hung.is_empty() && !is_red_anyway {
+            let ended = self
+                .run
+                .tests
+                .iter()
+                .filter(|test| test.verdict != Verdict::TimedOut);
+            let slowest = ended.map(|test| test.duration).max().unwrap_or_default();
+            let limit = self.scope.limit(slowest);
             self.scope.timeout.get_or_insert(limit * PATIENCE);
         }
         for &test in hung {

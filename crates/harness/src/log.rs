@@ -60,8 +60,8 @@ pub(crate) struct Writer {
     has_ended_test: bool,
     /// When one of its scopes last opened or closed.
     pub changed: Instant,
-    /// When it said that its tests were over.
-    pub done: Option<Instant>,
+    /// Whether it has said that its tests are over.
+    pub is_done: bool,
     /// From its first scope to its latest event, by the clock of the file system.
     pub active: Option<Range<SystemTime>>,
 }
@@ -142,7 +142,7 @@ impl Log {
             running: Vec::new(),
             has_ended_test: false,
             changed: Instant::now(),
-            done: None,
+            is_done: false,
             active: None,
         });
         self.writer_ids
@@ -183,7 +183,7 @@ impl Log {
             }
             ProcessEvent::Expect(count) => self.expected = Some(count),
             ProcessEvent::Parallel => self.is_parallel = true,
-            ProcessEvent::Done => writer.done = Some(Instant::now()),
+            ProcessEvent::Done => writer.is_done = true,
             ProcessEvent::Warning { kind, text } => {
                 self.warnings
                     .push(Warning::new(WarningKind::from(kind), text));

@@ -14,6 +14,8 @@ use crate::tree;
 /// Installed packages are too many to look through after every trial. Tests write only caches there.
 const UNWATCHED: &str = "node_modules";
 
+const CARGO_WORK: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
+
 /// Paths are from the top of the repository.
 pub struct Replica {
     pub files: PathBuf,
@@ -64,10 +66,10 @@ impl Replica {
             let original = self.top.join(&path);
             let is_folder = tree::is_folder(&original);
             let holds = |mark: &str| is_folder && original.join(mark).exists();
-            if name == Path::new(".git") || holds("pyvenv.cfg") || holds("conda-meta") {
-                // These are large and only read, and an environment cannot be moved.
+            if self.is_store_of_git(&path) || holds("pyvenv.cfg") || holds("conda-meta") {
+                // git's stores are large and only ever added to, and an environment cannot be moved.
                 symlink(&original, self.files.join(&path))?;
-            } else if !left_out.contains(&original) && !holds("CACHEDIR.TAG") {
+            } else if !left_out.contains(&original) && !self.is_work_of_cargo(&path) {
                 self.copy_original(&path)?;
                 if is_folder {
                     self.copy_folder(&path, left_out)?;
@@ -75,6 +77,19 @@ impl Replica {
             }
         }
         Ok(())
+    }
+
+    fn is_store_of_git(&self, path: &Path) -> bool {
+        (path.ends_with("objects") || path.ends_with("lfs"))
+            && path.iter().any(|part| part == ".git")
+            && self.top.join(path).with_file_name("HEAD").exists()
+    }
+
+    /// Whether a folder holds cargo's intermediate files. They are huge, and unlike its programs no test reads them.
+    fn is_work_of_cargo(&self, path: &Path) -> bool {
+        let original = self.top.join(path);
+        CARGO_WORK.iter().any(|name| path.ends_with(name))
+            && original.with_file_name(".fingerprint").exists()
     }
 
     /// What we may not read, or what has just gone, the tests could not read either.
@@ -107,7 +122,13 @@ impl Replica {
             .take_while(|part| *part == Component::ParentDir)
             .count();
         if climbs >= link.components().count() {
-            return self.top.join(link).with_file_name("").join(target);
+            let outside = self.top.join(link).with_file_name("").join(target);
+            // It may climb out only to come back in.
+            let real = outside.canonicalize().unwrap_or_default();
+            return match real.strip_prefix(&self.top) {
+                Ok(inside) => self.files.join(inside),
+                Err(_) => outside,
+            };
         }
         target
     }
@@ -248,6 +269,31 @@ mod tests {
             (entry.path().strip_prefix(folder).unwrap().to_owned(), text)
         });
         described.collect()
+    }
+
+    #[test]
+    fn only_what_is_never_changed_is_shared_with_the_repository() {
+        let outer = tempfile::tempdir().unwrap();
+        let top = outer.path().canonicalize().unwrap().join("repo");
+        for file in [
+            ".git/HEAD",
+            ".git/objects/a",
+            "target/debug/tool",
+            "target/debug/.fingerprint/a",
+            "target/debug/deps/a",
+        ] {
+            fs::create_dir_all(top.join(file).with_file_name("")).unwrap();
+            fs::write(top.join(file), "").unwrap();
+        }
+        symlink("../repo/target", top.join("out")).unwrap();
+        let home = tempfile::tempdir().unwrap();
+        let copy = Replica::new(&top, home.path(), &[]).unwrap().files;
+        let is_shared = |file: &str| copy.join(file).canonicalize().unwrap().starts_with(&top);
+        assert_eq!(
+            [".git/HEAD", "out/debug/tool", ".git/objects/a"].map(is_shared),
+            [false, false, true]
+        );
+        assert!(!copy.join("target/debug/deps").exists());
     }
 
     proptest! {

@@ -122,7 +122,6 @@ fn confirmed(names: &[&'static str], hides_checks: bool) -> (Vec<Verdict>, Vec<S
         ..Run::default()
     };
     let surveyed = Surveyed {
-        exit: exit_of(&run.tests),
         hides_checks,
         scope: &Scope::default(),
     };

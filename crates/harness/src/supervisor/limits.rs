@@ -89,6 +89,10 @@ impl Limits<'_> {
         }
     }
 
+    pub fn is_for_command(&self) -> bool {
+        matches!(self.kind, Kind::Command(_))
+    }
+
     /// Whether changed code runs. Its job is simply ended when it hangs, and its times say nothing of the suite.
     pub fn is_trial(&self) -> bool {
         matches!(self.kind, Kind::Trial(_))

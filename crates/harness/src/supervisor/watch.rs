@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use faultloc_core::runner::{Error, Result};
+use faultloc_core::runner::{COMMAND_FAILURE, Error, Result};
 use faultloc_core::{Verdict, Warning, WarningKind};
 use faultloc_exec::{Status, abort_process, is_alive, remove_tree};
 use fs_err as fs;
 
 use super::{Supervisor, Tally};
-use crate::log::{Log, WriterId};
+use crate::log::{Log, Writer, WriterId};
 use crate::protocol::{self, CONFIG_FILE, EVENTS_FILE};
 use crate::{Job, Output, ProbeConfig, Record, Report, Start, TestKind, last_lines};
 
@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_millis(10);
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 /// How long an aborted process has to print its stack.
 const ABORT_TIME: Duration = Duration::from_secs(2);
-/// How long a runner may take to exit once its tests are over. A thread or a socket left open would keep it for ever.
+/// The least that a runner gets to exit once its tests are over. A thread or a socket left open would keep it for ever.
 const EXIT_TIME: Duration = Duration::from_secs(30);
 
 /// A time in which a process ran tests.
@@ -259,10 +259,6 @@ impl<'a> Watcher<'a> {
                 self.aborted.push((process, Instant::now() + ABORT_TIME));
             }
         }
-        let lingers = self.log.writers.iter().any(|writer| {
-            writer.done.is_some_and(|done| done.elapsed() > EXIT_TIME)
-                && writer.process.is_some_and(is_alive)
-        });
         let latest = self
             .log
             .writers
@@ -274,7 +270,33 @@ impl<'a> Watcher<'a> {
             .limits
             .of_silence()
             .is_some_and(|limit| latest.elapsed() > limit);
-        Ok(lingers || is_silent)
+        Ok(is_silent || self.lingers(latest.elapsed()))
+    }
+
+    /// Whether a runner has not exited, long after its tests. That is a failure if there is no other, since the
+    /// command would never have ended green, and its later steps have not run.
+    fn lingers(&mut self, silence: Duration) -> bool {
+        let is_left = |writer: &Writer| writer.is_done && writer.process.is_some_and(is_alive);
+        if silence <= EXIT_TIME || !self.log.writers.iter().any(is_left) {
+            return false;
+        }
+        let limits = &self.supervisor.limits;
+        let has_failure = self
+            .log
+            .records
+            .iter()
+            .any(|record| record.test.verdict.fails());
+        if has_failure || !limits.is_for_command() {
+            return true;
+        }
+        if silence <= limits.of_set_up() {
+            return false;
+        }
+        let text = "Its tests are over, but their process does not exit. A test may have left a thread or a server running";
+        self.log
+            .records
+            .push(Record::new(COMMAND_FAILURE, Verdict::TimedOut, text));
+        true
     }
 
     fn is_overdue(&self, writer: WriterId) -> bool {

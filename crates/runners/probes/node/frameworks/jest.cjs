@@ -74,7 +74,8 @@ function wrapRunner(exports) {
     const needed = tests.filter((test) => fileOf(test.path, test.context.config).isNeeded);
     const options = rest.pop();
     const serial = options.serial || needed.length <= 1 || Boolean(job.replay?.isRestricted);
-    return runTests.call(this, needed, ...rest, { ...options, serial });
+    const running = runTests.call(this, needed, ...rest, { ...options, serial });
+    return running.finally(() => job.say(0, "done"));
   };
   return exports;
 }
