@@ -61,7 +61,7 @@ impl Attachment {
         fs::create_dir_all(&self.folder)?;
         let program = std::env::current_exe()?;
         for role in [EXEC, TOOLEXEC] {
-            symlink(&program, &self.folder.join(role))?;
+            symlink(&program, self.folder.join(role))?;
         }
         let words = |flag| tool.command.value(flag).and_then(shlex::split);
         let wrappers = Wrappers {
@@ -73,7 +73,7 @@ impl Attachment {
         let mut goroot = tool.toolchain.goroot.clone();
         if tool.toolchain.is_in_module_cache() {
             // `go` refuses an overlay on the module cache, but tells that only by the path.
-            symlink(&goroot, &self.folder.join(GOROOT))?;
+            symlink(&goroot, self.folder.join(GOROOT))?;
             goroot = self.folder.join(GOROOT);
         }
         let mut overlay = Overlay::default();
