@@ -36,7 +36,8 @@ pub trait Runner {
 
     /// Runs surveyed tests again, one after another, on the user's own code with no probe in it.
     /// Gives one outcome for each. A test that did not run is skipped.
-    fn repeat(&mut self, program: &Program, tests: &[&Test], scope: &Scope) -> Result<Vec<Outcome>>;
+    fn repeat(&mut self, program: &Program, tests: &[&Test], scope: &Scope)
+    -> Result<Vec<Outcome>>;
 
     /// The same with the probes in place, which tells a failure that they cause from a flaky one.
     fn repeat_with_probes(&mut self, program: &Program, tests: &[&Test]) -> Result<Vec<Outcome>>;
