@@ -12,6 +12,7 @@ mod jvm;
 mod lab;
 mod log;
 mod manual;
+mod node;
 mod page;
 mod pytest;
 mod python_project;

@@ -11,8 +11,6 @@ const sources = require("./sources.cjs");
 const steps = require("./steps.cjs");
 const { OWNER, REBUILDING, RUNNER } = require("./variables.cjs");
 
-/** Tools that judge the user's text, which they must see even where a runner or a test starts them. */
-const CHECKERS = /[\\/]node_modules[\\/](typescript|vue-tsc|eslint|prettier|tsd|xo|standard)[\\/]/;
 /**
  * Declares what rewritten code calls. It is no property of the global object, so it is quick to reach in a context
  * and no test finds it there. Jest lets the factory of a mock use only outer names that start with `mock`.
@@ -55,7 +53,7 @@ function becomeWorker() {
 
 function becomeChild() {
   role = "child";
-  if (CHECKERS.test(job.entry)) return;
+  if (steps.isChecker()) return;
   job.say(0, "process", process.pid, "child", process.env[OWNER]);
   activate();
 }

@@ -12,6 +12,7 @@ const job = require("./job.cjs");
 const { OWNER, REBUILDING, STEPS } = require("./variables.cjs");
 
 const OUTPUT = /\.[cm]?js$/;
+const LINTERS = /[\\/]node_modules[\\/](eslint|prettier|tsd|xo|standard|oxlint|@biomejs)[\\/]/;
 const OTHER_FRAMEWORKS = /[\\/]node_modules[\\/](mocha|ava|tap|tape|jasmine|uvu|karma|qunit)[\\/]/;
 /** Holds a record of each step, which its descendants read and add to. */
 const records = path.join(job.folder, "steps");
@@ -29,6 +30,8 @@ const isMeasured = job.config.mode !== "verdicts" && !job.replay && !process.env
 function watch() {
   const other = OTHER_FRAMEWORKS.exec(job.entry);
   if (other) job.note("other-framework", other[1]);
+  // A whole script may be run again, and its checks must not stop it before it compiles.
+  if (process.env[REBUILDING] && isChecker()) process.exit(0);
   if (!isMeasured || !require("worker_threads").isMainThread) return;
   fs.mkdirSync(records, { recursive: true });
   save(job.word, { launch: job.launch, since: Date.now(), isOver: false });
@@ -71,6 +74,11 @@ function mayBeUpToDate() {
   if (!isTsc() || job.launch.words.includes("--noEmit")) return false;
   const isIncremental = job.launch.words.some((word) => ["-b", "--build", "-i", "--incremental"].includes(word));
   return isIncremental || [...filesIn(job.build.root)].some((file) => file.endsWith(".tsbuildinfo"));
+}
+
+/** Whether this process only judges the user's text, which it must then see wherever it is started. */
+function isChecker() {
+  return LINTERS.test(job.entry) || (/tsc(\.js)?$/.test(job.entry) && job.launch.words.includes("--noEmit"));
 }
 
 function isTsc() {
@@ -191,4 +199,4 @@ function save(word, step) {
   fs.renameSync(draft, path.join(records, word));
 }
 
-module.exports = { endRebuilding, testsBegin, watch };
+module.exports = { endRebuilding, isChecker, testsBegin, watch };

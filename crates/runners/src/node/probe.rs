@@ -57,6 +57,8 @@ pub struct Attachment {
     description: PathBuf,
     /// The project's root in the build's workspace.
     root: PathBuf,
+    /// A folder that all of the session's jobs may write to.
+    cache: PathBuf,
 }
 
 /// What `job.cjs` reads of a build.
@@ -64,7 +66,7 @@ pub struct Attachment {
 #[serde(rename_all = "camelCase")]
 struct Description<'a> {
     root: &'a Path,
-    cache: PathBuf,
+    cache: &'a Path,
     keeps_checks: bool,
     files: BTreeMap<&'a str, Texts>,
 }
@@ -120,9 +122,10 @@ impl Probe {
                 files.insert(path.as_str(), texts);
             }
         }
+        let cache = request.jobs_folder.join("node-cache");
         let description = Description {
             root: &root,
-            cache: request.jobs_folder.join("node-cache"),
+            cache: &cache,
             keeps_checks: request.purpose == Purpose::Plain,
             files,
         };
@@ -132,6 +135,7 @@ impl Probe {
             stand_ins: self.stand_ins.clone(),
             description: self.keep(&description)?,
             root,
+            cache,
         })
     }
 
@@ -176,7 +180,10 @@ impl Attachment {
                 *text = moved(text);
             }
         }
+        // From Node 22 on, this spares each start the compiling of the framework's own code.
+        let compiled = self.cache.join("compiled");
         self.with_description(command)
+            .env("NODE_COMPILE_CACHE", compiled.to_string_lossy())
             .env_remove("FAULTLOC_NODE_STEPS")
     }
 
