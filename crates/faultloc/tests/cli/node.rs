@@ -127,7 +127,9 @@ test("half", () => expect(half(require("os").four)).toBe(2));
             "jest.mock('os', () => {\n  return { four: 4 };\n});\n",
         )
         .write("a.test.js", tests);
-    assert_kept_apart(&survey(&project));
+    let answer = survey(&project);
+    assert_eq!(answer["failing"], json!(["a.test.js::half"]));
+    assert_eq!(credit(&answer, "numbers.js", 2), Some([1, 0]));
 }
 
 #[test]
@@ -189,7 +191,7 @@ fn a_native_compiler_builds_the_probes_and_a_linter_never_sees_them() {
 
 #[test]
 fn a_type_error_stays_red_although_probes_would_hide_it() {
-    let script = "tsc wrong.ts --outDir dist --lib es5 --types '' && node --test";
+    let script = "tsc wrong.ts --outDir dist --lib es5 --typeRoots none && node --test";
     let Some(project) = package(script) else {
         return;
     };

@@ -9,8 +9,12 @@ const { JOB, OWNER } = require("./variables.cjs");
 if (process.env[JOB]) {
   const session = require("./session.cjs");
   require("./sources.cjs").intercept();
-  if (process.env[OWNER]) session.becomeChild();
-  else require("./steps.cjs").watch();
+  if (process.env[OWNER]) {
+    session.becomeChild();
+  } else {
+    require("./children.cjs").intercept();
+    require("./steps.cjs").watch();
+  }
   require("./frameworks/jest.cjs").attach();
   require("./frameworks/node_test.cjs").attach();
   require("./frameworks/vitest.cjs").attach();

@@ -93,19 +93,20 @@ impl Probe {
         for (name, text) in FILES {
             fs::write(scratch.join("probe").join(name), text)?;
         }
-        if let Some(node) = real_node(request) {
-            write_script(&probe.stand_ins.join("node"), &probe.stand_in_for(&node))?;
-        }
+        write_script(&probe.stand_ins.join("node"), &probe.stand_in())?;
         Ok(probe)
     }
 
-    fn stand_in_for(&self, node: &Path) -> String {
+    /// It takes itself off the path, since the next `node` may be a version manager's, which searches again.
+    fn stand_in(&self) -> String {
         let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
         let option = quoted(&self.option);
-        let node = quoted(&node.to_string_lossy());
+        let own = quoted(&format!("{}:", self.stand_ins.display()));
         format!(
-            "case $NODE_OPTIONS in *{option}*) ;; *) export NODE_OPTIONS={option}\" $NODE_OPTIONS\" ;; esac\n\
-             exec {node} \"$@\""
+            r#"option={option} own={own}
+case $NODE_OPTIONS in *"$option"*) ;; *) export NODE_OPTIONS="$option $NODE_OPTIONS" ;; esac
+case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}} ;; esac
+exec node "$@""#
         )
     }
 
@@ -190,16 +191,4 @@ impl Attachment {
     fn with_description(&self, command: CommandLine) -> CommandLine {
         command.env("FAULTLOC_NODE_BUILD", self.description.to_string_lossy())
     }
-}
-
-/// The program that `node` is in the end. A version manager's shim may search the path again, and find our stand-in.
-fn real_node(request: &BuildRequest) -> Option<PathBuf> {
-    let found = fs::canonicalize(which::which("node").ok()?).ok()?;
-    if found.ends_with("bin/node") {
-        return Some(found);
-    }
-    let invocation = request.invocation;
-    let question = CommandLine::new(["node", "-p", "process.execPath"], &invocation.folder);
-    let answer = question.ask("node does not start", &invocation.cancel);
-    Some(answer.ok()?.trim_end().into())
 }
