@@ -8,7 +8,6 @@ const recorder = require("./recorder.cjs");
 
 const LONGEST_VALUE = 2000;
 const LONGEST_TEXT = 100_000;
-let reportsCrashes = false;
 
 /**
  * @param {number | string} scope
@@ -50,10 +49,8 @@ function reportEnding(headline) {
   say("*", "error", headline + frames);
 }
 
-/** From now on, a test that ends its own process has the frames of that call. */
+/** Gives a test that ends its own process the frames of that call. It must come before Jest copies `process`. */
 function reportCrashes() {
-  if (reportsCrashes) return;
-  reportsCrashes = true;
   const { abort } = process;
   process.abort = () => {
     reportEnding("The process aborted");
@@ -69,7 +66,7 @@ function reportCrashes() {
   };
   afterExit((code, error) => {
     if (error !== undefined) reportFailure("*", error);
-    else reportEnding(`The process exited with status ${code}`);
+    reportEnding(`The process exited with status ${code}`);
   });
 }
 

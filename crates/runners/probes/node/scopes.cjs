@@ -5,7 +5,7 @@
 const { createHash } = require("crypto");
 const { mkdirSync, readFileSync, writeFileSync } = require("fs");
 const path = require("path");
-const { reportCrashes, reportFailure } = require("./failures.cjs");
+const { reportFailure } = require("./failures.cjs");
 const job = require("./job.cjs");
 const recorder = require("./recorder.cjs");
 const session = require("./session.cjs");
@@ -163,11 +163,6 @@ class TestFile extends Scope {
 
   get prefix() {
     return this.id === this.name ? `${this.id}::` : `${this.id} > `;
-  }
-
-  open() {
-    reportCrashes();
-    super.open();
   }
 
   /** Whatever the framework has left open inside it did not run to its end. */

@@ -4,7 +4,7 @@
 const { syncBuiltinESMExports } = require("module");
 const vm = require("vm");
 const children = require("./children.cjs");
-const { afterExit } = require("./hooks.cjs");
+const { reportCrashes } = require("./failures.cjs");
 const job = require("./job.cjs");
 const recorder = require("./recorder.cjs");
 const sources = require("./sources.cjs");
@@ -67,7 +67,7 @@ function activate() {
     if (isNew) vm.runInContext(DECLARATION, context)(recorder.probe);
     return context;
   };
-  afterExit(recorder.finish);
+  reportCrashes();
   sources.substitute();
   syncBuiltinESMExports();
 }
