@@ -272,10 +272,6 @@ impl Build for PythonBuild {
         crashes::complete(report, &self.workspace.path(&self.session.invocation.root));
         if self.purpose == Purpose::Survey {
             self.learn_from(report);
-            // The probe gives coverage in the order of the source, which says nothing of what led to what.
-            for record in &mut report.records {
-                record.events.clear();
-            }
         }
         Ok(())
     }
