@@ -40,13 +40,11 @@ impl Replay {
     pub fn remainders(&self, report: &Report) -> Vec<(Arc<Launch>, Self)> {
         let mut launches: Vec<&Arc<Launch>> = Vec::new();
         for record in report.records.iter().filter(|record| record.was_cut) {
-            launches.extend(
-                record
-                    .launch
-                    .iter()
-                    .filter(|new| !launches.contains(new))
-                    .last(),
-            );
+            if let Some(launch) = &record.launch
+                && !launches.contains(&launch)
+            {
+                launches.push(launch);
+            }
         }
         let remainder = |launch: &Arc<Launch>| {
             let mut replay = self.clone();
