@@ -1,7 +1,9 @@
 package faultloc;
 
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -13,6 +15,10 @@ final class JUnit4 implements Framework {
   private final Recorder recorder;
   /** The tests that have started, by their descriptions. */
   private final Map<Object, Scope> tests = new ConcurrentHashMap<>();
+  /** The same by identity, since rows of one name have equal descriptions and may run side by side. */
+  private final Map<Object, Scope> exactTests = Collections.synchronizedMap(new IdentityHashMap<>());
+  /** For the runner of each row of a parameterized class, the row's position. */
+  private final Map<Object, String> rows = Collections.synchronizedMap(new IdentityHashMap<>());
   /** The group around each description, for tests that run on other threads than their class. */
   private final Map<Object, Scope> parents = new ConcurrentHashMap<>();
   /** By class, the group in which its runner was made. That is when the rows of parameterized tests are computed. */
@@ -51,7 +57,7 @@ final class JUnit4 implements Framework {
       case "RunNotifier.fireTestFailure":
         return failed(call, Reflect.call(subject, "getDescription"), (Throwable) Reflect.call(subject, "getException"));
       case "RunNotifier.fireTestAssumptionFailed":
-        assumptionFailed(tests.get(Reflect.call(subject, "getDescription")));
+        assumptionFailed(startedTest(Reflect.call(subject, "getDescription")));
         return call.proceed();
       case "RunNotifier.fireTestFinished":
         finished(subject);
@@ -117,7 +123,9 @@ final class JUnit4 implements Framework {
     if (isOutermost) {
       namesakes.remove(name);
     }
-    Locator locator = new Locator(name(), isOutermost ? name : parent.locator.className, "");
+    String outermost = isOutermost ? name : parent.locator.className;
+    Locator locator = new Locator(name(), outermost, rows.getOrDefault(call.target, ""));
+    numberRows(call.target, description, outermost);
     Scope group = open(Scope.Kind.GROUP, description, name, locator);
     for (Object child : children(description)) {
       parents.put(child, group);
@@ -127,6 +135,29 @@ final class JUnit4 implements Framework {
     } finally {
       recorder.close(group);
       parents.keySet().removeAll(new HashSet<>(children(description)));
+    }
+  }
+
+  /** Names the tests of a parameterized class in the order of its rows, which need not be the order they start in. */
+  private void numberRows(Object runner, Object description, String outermost) {
+    boolean hasRows = false;
+    for (Object child : children(description)) {
+      hasRows |= displayName(child).startsWith("[") && !children(child).isEmpty();
+    }
+    if (!hasRows) {
+      return;
+    }
+    int position = 0;
+    for (Object row : (Collection<?>) Reflect.call(runner, "getChildren")) {
+      Object described = Reflect.callIfPresent(row, "getDescription");
+      if (described == null) {
+        continue;
+      }
+      String key = "row" + position++;
+      rows.put(row, key);
+      for (Object test : children(described)) {
+        agent.selection.id(method(test), new Locator(name(), outermost, key + " " + displayName(test)));
+      }
     }
   }
 
@@ -165,11 +196,17 @@ final class JUnit4 implements Framework {
     }
     countNamesake(description);
     tests.put(description, test);
+    exactTests.put(description, test);
+  }
+
+  private Scope startedTest(Object description) {
+    Scope exact = exactTests.get(description);
+    return exact == null ? tests.get(description) : exact;
   }
 
   private void ignored(Object description) {
     started(description);
-    assumptionFailed(tests.get(description));
+    assumptionFailed(startedTest(description));
     finished(description);
   }
 
@@ -180,7 +217,7 @@ final class JUnit4 implements Framework {
   }
 
   private Object failed(Call call, Object description, Throwable error) {
-    Scope scope = tests.get(description);
+    Scope scope = startedTest(description);
     if (scope == null && recorder.isInTest()) {
       return call.proceed();
     }
@@ -201,8 +238,10 @@ final class JUnit4 implements Framework {
   }
 
   private void finished(Object description) {
-    Scope test = tests.remove(description);
+    Scope test = startedTest(description);
     if (test != null) {
+      tests.remove(description, test);
+      exactTests.values().remove(test);
       recorder.close(test);
     }
   }
@@ -241,6 +280,10 @@ final class JUnit4 implements Framework {
   }
 
   private Locator locator(Object description) {
+    Scope parent = parentOf(description);
+    if (isOurs(parent) && parent.locator.key.startsWith("row")) {
+      return new Locator(name(), parent.locator.className, parent.locator.key + " " + displayName(description));
+    }
     int earlier = namesakesOf(description).getOrDefault(displayName(description), 0);
     return new Locator(name(), outermostClass(description), earlier + " " + displayName(description));
   }
