@@ -465,3 +465,18 @@ fn a_named_test_is_found_without_building_other_packages() {
         "{answer}"
     );
 }
+
+#[test]
+fn mutants_that_do_not_compile_are_withdrawn_when_go_names_them_by_a_relative_path() {
+    let Some(project) = module(&[], LOW_AND_HIGH) else {
+        return;
+    };
+    // Its mutants subtract one string from another.
+    let joining = "package m\n\nfunc Rate(name string) int {\n\tname = name + name\n\treturn len(name) - 1\n}\n";
+    project.write("m.go", joining);
+    let mut run = project.command(&["run", "--format=json"]);
+    let answer = Answer::of(run.env("TMPDIR", project.beside("")))
+        .exits(0)
+        .json();
+    assert_eq!(answer["warnings"], json!([]));
+}

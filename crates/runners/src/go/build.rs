@@ -109,6 +109,8 @@ impl GoBuild {
     fn rejection(&self, errors: &str) -> Error {
         let relative = |path: &Path| {
             let seen = self.workspace.path(&self.tool.command.folder).join(path);
+            // Go names a probed file by climbing out of the project, where that is the shorter path.
+            let seen = seen.canonicalize().unwrap_or(seen);
             let users = self
                 .source_path(&seen)
                 .unwrap_or_else(|| self.workspace.original(&seen));
