@@ -121,6 +121,16 @@ pub struct Capacity {
     pub headers: &'static [&'static str],
 }
 
+impl Capacity {
+    /// For source that is rewritten with switches, and then compiled or loaded anew for each plan.
+    pub const REWRITTEN: Self = Self {
+        functions: 12,
+        mutants: 240,
+        builds: usize::MAX,
+        headers: &[],
+    };
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]

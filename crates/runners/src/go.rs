@@ -37,12 +37,7 @@ const OLDEST: &str = "1.18";
 const CAPABILITIES: Capabilities = Capabilities {
     trials: true,
     values: false,
-    capacity: Capacity {
-        functions: 12,
-        mutants: 240,
-        builds: usize::MAX,
-        headers: &[],
-    },
+    capacity: Capacity::REWRITTEN,
 };
 
 pub struct GoTest;

@@ -65,12 +65,7 @@ impl Kind for Jvm {
         Capabilities {
             trials: true,
             values: false,
-            capacity: Capacity {
-                functions: 12,
-                mutants: 240,
-                builds: usize::MAX,
-                headers: &[],
-            },
+            capacity: Capacity::REWRITTEN,
         }
     }
 

@@ -31,10 +31,8 @@ const CAPABILITIES: Capabilities = Capabilities {
     trials: true,
     values: false,
     capacity: Capacity {
-        functions: 12,
-        mutants: 240,
-        builds: usize::MAX,
         headers: &HEADERS,
+        ..Capacity::REWRITTEN
     },
 };
 

@@ -33,12 +33,7 @@ const SIGNS_OF_TESTS: [&str; 4] = ["jest", "vitest", "--test", "react-scripts te
 const CAPABILITIES: Capabilities = Capabilities {
     trials: true,
     values: false,
-    capacity: Capacity {
-        functions: 12,
-        mutants: 240,
-        builds: usize::MAX,
-        headers: &[],
-    },
+    capacity: Capacity::REWRITTEN,
 };
 
 pub struct Node;
