@@ -21,7 +21,6 @@ pub mod spectrum;
 pub mod test;
 mod test_id;
 pub mod text;
-pub mod trace;
 pub mod value;
 mod warning;
 

@@ -10,6 +10,7 @@ pub mod report;
 pub mod saved;
 pub mod settings;
 pub mod test_list;
+pub mod trace;
 pub mod traces;
 
 pub use lines::ReadError;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use faultloc_core::{Failure, Frame, Program, Run, Warning, WarningKind, trace};
+use faultloc_core::{Failure, Frame, Program, Run, Warning, WarningKind};
 use rustc_hash::FxHashMap;
 
 use crate::gzoltar;
 use crate::lines::{self, ReadError};
+use crate::trace;
 
 /// Gives the failing tests of `run` the failures in `file`, in place of any that they had.
 pub fn attach(run: &mut Run, file: &Path) -> Result<(), ReadError> {

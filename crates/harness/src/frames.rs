@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
-use faultloc_core::trace::{self, PathMatcher};
 use faultloc_core::{FileId, Frame, Program};
+use faultloc_formats::trace::{self, PathMatcher};
 use faultloc_instrument::Rewriting;
 
 use crate::{Build, Invocation, Record};

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use faultloc_core::runner::{Capabilities, Capacity, Error, Result};
-use faultloc_core::{Failure, Program, TestId, Verdict, trace};
+use faultloc_core::{Failure, Program, TestId, Verdict};
 use faultloc_exec::Status;
+use faultloc_formats::trace;
 use faultloc_harness::{
     Backend, Build, BuildRequest, CommandLine, Invocation, Job, Output, ProbeConfig, Purpose,
     Report, Running, Selection, Start, Workspace,

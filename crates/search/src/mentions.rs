@@ -1,7 +1,7 @@
 //! The project's files that a report points at outright: by a stack frame, a path or a module's name.
 
 use faultloc_core::Frame;
-use faultloc_core::trace::{PathMatcher, Trace};
+use faultloc_formats::trace::{PathMatcher, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::query::Query;

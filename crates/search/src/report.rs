@@ -5,7 +5,7 @@ mod template;
 use std::io::{self, Read};
 use std::path::Path;
 
-use faultloc_core::trace::{self, Trace};
+use faultloc_formats::trace::{self, Trace};
 use serde_json::Value;
 
 pub const MAX_REPORT_BYTES: u64 = 16 << 20;

@@ -10,9 +10,9 @@ use faultloc_core::evidence::{Effect, Tried};
 use faultloc_core::features::{self, Basis, Table, mutants};
 use faultloc_core::mutant::Operator;
 use faultloc_core::ranking::{Line, Ranking};
-use faultloc_core::trace::PathMatcher;
 use faultloc_core::{ElementId, Program, Run, Verdict};
 use faultloc_formats::answer::{LineEntry, Place};
+use faultloc_formats::trace::PathMatcher;
 use serde::Serialize;
 
 use crate::options::{Common, Format};

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use faultloc_core::text::brief;
-use faultloc_core::trace;
 use faultloc_exec::{Finished, Status};
+use faultloc_formats::trace;
 use regex::Regex;
 use serde::Serialize;
 

@@ -3,8 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use faultloc_core::value::MAX_TEXT;
-use faultloc_core::{Failure, Frame, Verdict, trace};
+use faultloc_core::{Failure, Frame, Verdict};
 use faultloc_exec::Status;
+use faultloc_formats::trace;
 use serde::{Deserialize, Serialize};
 
 /// The most characters of a message that are kept.

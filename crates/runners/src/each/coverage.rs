@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use faultloc_core::runner::Result;
-use faultloc_core::trace::PathMatcher;
 use faultloc_core::{ElementId, Program, Warning, WarningKind};
 use faultloc_formats::coverage::{Lines, ReportError};
+use faultloc_formats::trace::PathMatcher;
 use faultloc_harness::Invocation;
 use flate2::read::MultiGzDecoder;
 use fs_err as fs;

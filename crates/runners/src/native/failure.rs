@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use faultloc_core::{Failure, Frame, trace};
+use faultloc_core::{Failure, Frame};
+use faultloc_formats::trace;
 use regex::Regex;
 
 use super::frameworks;

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use faultloc_core::{Frame, Verdict, trace};
+use faultloc_core::{Frame, Verdict};
 use faultloc_exec::Status;
+use faultloc_formats::trace;
 use faultloc_harness::{Record, Report};
 
 /// `SIGPROF`, with which a trial ends when it has used up its processor time.

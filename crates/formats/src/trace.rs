@@ -10,7 +10,7 @@ mod tests;
 
 pub use paths::PathMatcher;
 
-use crate::Frame;
+use faultloc_core::Frame;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trace {
