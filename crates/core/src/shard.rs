@@ -150,12 +150,12 @@ impl Merger {
         let places: FxHashMap<_, usize> = plan
             .mutants
             .iter()
-            .map(|it| (it.element, &it.edit))
+            .map(|mutant| (mutant.element, &mutant.edit))
             .zip(0..)
             .collect();
         run.evidence
             .mutants
-            .sort_by_cached_key(|it| places.get(&(it.mutant.element, &it.mutant.edit)).copied());
+            .sort_by_cached_key(|tried| places.get(&(tried.mutant.element, &tried.mutant.edit)).copied());
         Ok(run)
     }
 }
@@ -205,7 +205,7 @@ mod tests {
             let mut merger = Merger::new("first", parts.next().unwrap()).unwrap();
             parts.for_each(|part| merger.add("next", part).unwrap());
             let merged = merger.finish().unwrap().evidence.mutants;
-            prop_assert_eq!(Vec::from_iter(merged.into_iter().map(|it| it.mutant)), mutants);
+            prop_assert_eq!(Vec::from_iter(merged.into_iter().map(|tried| tried.mutant)), mutants);
         }
 
         #[test]

@@ -148,12 +148,12 @@ impl Serialize for Answer<'_> {
             .into_iter()
             .take(self.top)
             .map(|(id, best)| {
-                let it = program.function(id);
+                let function = program.function(id);
                 FunctionEntry {
-                    file: &program.file(it.file).path,
-                    line: it.line,
-                    end_line: it.end_line,
-                    name: &it.name,
+                    file: &program.file(function.file).path,
+                    line: function.line,
+                    end_line: function.end_line,
+                    name: &function.name,
                     score: best.score,
                 }
             });

@@ -86,8 +86,8 @@ impl<'a> Report<'a> {
                 function: function.map(|function| function.name.as_str()),
                 score: own.score,
                 rank: (
-                    lines.partition_point(|it| it.score > own.score) + 1,
-                    lines.partition_point(|it| it.score >= own.score),
+                    lines.partition_point(|line| line.score > own.score) + 1,
+                    lines.partition_point(|line| line.score >= own.score),
                 ),
                 counts: ranked.table.counts[own.row],
                 reasons: ranked.table.reasons(own.row).collect(),

@@ -49,28 +49,28 @@ pub fn to_bytes(run: &Run) -> Result<Vec<u8>> {
         insert.execute(params![id, file.path, file.is_test, file.text])?;
     }
     insert = database.prepare("INSERT INTO functions VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-    for (id, it) in (0_u32..).zip(&run.program.functions) {
+    for (id, function) in (0_u32..).zip(&run.program.functions) {
         insert.execute(params![
             id,
-            it.file,
-            it.name,
-            it.line,
-            it.end_line,
-            it.parameters,
-            it.locals
+            function.file,
+            function.name,
+            function.line,
+            function.end_line,
+            function.parameters,
+            function.locals
         ])?;
     }
     insert = database.prepare("INSERT INTO elements VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-    for (id, it) in (0_u32..).zip(&run.program.elements) {
+    for (id, element) in (0_u32..).zip(&run.program.elements) {
         insert.execute(params![
             id,
-            it.file,
-            it.function,
-            it.line,
-            it.end_line,
-            it.column,
-            name_of(it.kind)?,
-            it.size
+            element.file,
+            element.function,
+            element.line,
+            element.end_line,
+            element.column,
+            name_of(element.kind)?,
+            element.size
         ])?;
     }
     insert = database.prepare("INSERT INTO tests VALUES (?, ?, ?, ?, ?, ?)")?;

@@ -26,7 +26,7 @@ pub fn fill(basis: &Basis, table: &mut Table) {
             .test(execution.test)
             .failure
             .as_ref()
-            .and_then(|it| it.compared.as_ref())
+            .and_then(|failure| failure.compared.as_ref())
         else {
             continue;
         };

@@ -13,58 +13,58 @@ impl Run {
         let is_element = |id: &u32| (*id as usize) < program.elements.len();
         let is_test = |id: &TestIndex| (*id as usize) < self.tests.len();
 
-        all("functions", &program.functions, |it| {
-            is_file(it.file) && it.line <= it.end_line && it.end_line < u32::MAX
+        all("functions", &program.functions, |function| {
+            is_file(function.file) && function.line <= function.end_line && function.end_line < u32::MAX
         })?;
         let mut previous = (0, 0);
-        all("elements", &program.elements, |it| {
+        all("elements", &program.elements, |element| {
             let in_order =
-                std::mem::replace(&mut previous, (it.file, it.line)) <= (it.file, it.line);
+                std::mem::replace(&mut previous, (element.file, element.line)) <= (element.file, element.line);
             in_order
-                && is_file(it.file)
-                && it.function.is_none_or(is_function)
-                && it.line <= it.end_line
+                && is_file(element.file)
+                && element.function.is_none_or(is_function)
+                && element.line <= element.end_line
         })?;
-        all("tests", &self.tests, |it| {
-            it.covered.max().iter().all(is_element)
+        all("tests", &self.tests, |test| {
+            test.covered.max().iter().all(is_element)
         })?;
-        all("generated tests", evidence.generated.as_slice(), |it| {
-            it.selected <= self.tests.len()
+        all("generated tests", evidence.generated.as_slice(), |generated| {
+            generated.selected <= self.tests.len()
         })?;
         all("watched tests", &evidence.watched, is_test)?;
-        all("executions", &evidence.executions, |it| {
+        all("executions", &evidence.executions, |execution| {
             let is_sound = |moment: &Moment| match moment {
                 Moment::Decided(id) => is_element(id),
                 Moment::Saw(profile, _) => *profile < evidence.profiles.len(),
             };
-            let mut elements = it.order.iter().chain(it.in_checks.iter().map(|(id, _)| id));
-            is_test(&it.test) && elements.all(is_element) && it.moments.iter().all(is_sound)
+            let mut elements = execution.order.iter().chain(execution.in_checks.iter().map(|(id, _)| id));
+            is_test(&execution.test) && elements.all(is_element) && execution.moments.iter().all(is_sound)
         })?;
-        all("conditions", &evidence.conditions, |it| {
-            is_element(&it.condition.element) && it.tests.iter().flatten().all(is_test)
+        all("conditions", &evidence.conditions, |outcomes| {
+            is_element(&outcomes.condition.element) && outcomes.tests.iter().flatten().all(is_test)
         })?;
-        all("profiles", &evidence.profiles, |it| {
-            is_element(&it.observed.element) && it.failing.iter().all(|(test, _)| is_test(test))
+        all("profiles", &evidence.profiles, |profile| {
+            is_element(&profile.observed.element) && profile.failing.iter().all(|(test, _)| is_test(test))
         })?;
-        all("flips", &evidence.flips, |it| {
-            is_element(&it.condition.element) && is_test(&it.test)
+        all("flips", &evidence.flips, |flip| {
+            is_element(&flip.condition.element) && is_test(&flip.test)
         })?;
-        let is_mutant = |it: &Mutant| {
+        let is_mutant = |mutant: &Mutant| {
             let text = program
                 .files
-                .get(it.edit.file as usize)
+                .get(mutant.edit.file as usize)
                 .and_then(|file| file.text.as_deref());
-            is_element(&it.element)
-                && text.is_some_and(|text| text.get(it.edit.range.clone()).is_some())
+            is_element(&mutant.element)
+                && text.is_some_and(|text| text.get(mutant.edit.range.clone()).is_some())
         };
-        all("plan", evidence.plan.as_slice(), |it| {
-            it.mutants.iter().all(is_mutant)
-                && it
+        all("plan", evidence.plan.as_slice(), |plan| {
+            plan.mutants.iter().all(is_mutant)
+                && plan
                     .shard
                     .is_none_or(|shard| (1..=shard.of).contains(&shard.number))
         })?;
-        all("mutants", &evidence.mutants, |it| {
-            is_mutant(&it.mutant) && it.effects.iter().all(|(test, _)| is_test(test))
+        all("mutants", &evidence.mutants, |tried| {
+            is_mutant(&tried.mutant) && tried.effects.iter().all(|(test, _)| is_test(test))
         })
     }
 }

@@ -11,21 +11,21 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
         out,
         "rank,last_rank,file,line,end_line,function,score,ef,ep,nf,np,reasons"
     )?;
-    report.all(usize::MAX).try_for_each(|it| {
-        let (counts, function) = (it.counts, it.function.unwrap_or_default());
+    report.all(usize::MAX).try_for_each(|suspect| {
+        let (counts, function) = (suspect.counts, suspect.function.unwrap_or_default());
         let cells: [&dyn ToString; 12] = [
-            &it.rank.0,
-            &it.rank.1,
-            &it.file,
-            &it.line,
-            &it.end_line,
+            &suspect.rank.0,
+            &suspect.rank.1,
+            &suspect.file,
+            &suspect.line,
+            &suspect.end_line,
             &function,
-            &number(it.score),
+            &number(suspect.score),
             &counts.ef,
             &counts.ep,
             &counts.nf,
             &counts.np,
-            &it.why(),
+            &suspect.why(),
         ];
         row(out, &cells.map(ToString::to_string))
     })

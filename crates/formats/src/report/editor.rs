@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use super::{Report, one_line};
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
-    report.all(usize::MAX).try_for_each(|it| {
+    report.all(usize::MAX).try_for_each(|suspect| {
         let line = format!(
             "{}:{}:{}: note: {}. {}",
-            it.file,
-            it.line,
-            it.column,
-            report.title(&it),
-            it.why()
+            suspect.file,
+            suspect.line,
+            suspect.column,
+            report.title(&suspect),
+            suspect.why()
         );
         writeln!(out, "{}", one_line(&line))
     })

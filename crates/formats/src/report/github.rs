@@ -10,12 +10,12 @@ use super::Report;
 const ANNOTATIONS: usize = 10;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
-    report.all(ANNOTATIONS).try_for_each(|it| {
+    report.all(ANNOTATIONS).try_for_each(|suspect| {
         let (file, title) = (
-            property(&report.hosted(it.file)),
-            property(&report.title(&it)),
+            property(&report.hosted(suspect.file)),
+            property(&report.title(&suspect)),
         );
-        let (line, end_line, message) = (it.line, it.end_line, data(&it.why_in_full()));
+        let (line, end_line, message) = (suspect.line, suspect.end_line, data(&suspect.why_in_full()));
         writeln!(
             out,
             "::warning file={file},line={line},endLine={end_line},title={title}::{message}"

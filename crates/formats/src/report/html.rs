@@ -44,12 +44,12 @@ fn data(report: Report) -> Value {
         .iter()
         .zip(run.tally(&run.passing()))
         .zip(crowd_of))
-    .flat_map(|((it, ep), crowd)| {
+    .flat_map(|((element, ep), crowd)| {
         [
-            it.file,
-            it.line,
-            it.end_line,
-            it.function.map_or(0, |id| id + 1),
+            element.file,
+            element.line,
+            element.end_line,
+            element.function.map_or(0, |id| id + 1),
             ep,
             crowd,
         ]
@@ -57,22 +57,22 @@ fn data(report: Report) -> Value {
     let files = program
         .files
         .iter()
-        .map(|it| json!({"path": it.path, "text": it.text.as_ref().filter(|_| !it.is_test)}));
+        .map(|file| json!({"path": file.path, "text": file.text.as_ref().filter(|_| !file.is_test)}));
     let rankings = [&report.ranking.all]
         .into_iter()
         .chain(groups.iter().filter(|_| groups.len() > 1));
     json!({
         "headline": report.headline(),
-        "confidence": report.ranking.confidence().map(|it| it.name()),
-        "warnings": Vec::from_iter(run.warnings.iter().map(|it| &it.text)),
+        "confidence": report.ranking.confidence().map(|confidence| confidence.name()),
+        "warnings": Vec::from_iter(run.warnings.iter().map(|warning| &warning.text)),
         "files": Vec::from_iter(files),
-        "functions": Vec::from_iter(program.functions.iter().map(|it| &it.name)),
+        "functions": Vec::from_iter(program.functions.iter().map(|function| &function.name)),
         "elements": Vec::from_iter(elements),
-        "tests": Vec::from_iter(run.tests.iter().map(|it| &it.id)),
+        "tests": Vec::from_iter(run.tests.iter().map(|test| &test.id)),
         "passing": run.passing().len(),
         "crowds": crowds,
-        "failures": BTreeMap::from_iter(run.failing().into_iter().map(|it| (it, failure(run, &source, run.test(it))))),
-        "rankings": Vec::from_iter(rankings.map(|it| ranking(it, report.top.unwrap_or(SUSPECTS)))),
+        "failures": BTreeMap::from_iter(run.failing().into_iter().map(|test| (test, failure(run, &source, run.test(test))))),
+        "rankings": Vec::from_iter(rankings.map(|ranked| ranking(ranked, report.top.unwrap_or(SUSPECTS)))),
         "mutants": mutants(run),
     })
 }
@@ -98,19 +98,19 @@ fn passing_tests(run: &Run) -> (Vec<Vec<TestIndex>>, Vec<u32>) {
 }
 
 fn failure(run: &Run, source: &Lines, test: &Test) -> Value {
-    let frame = |it: &Frame| {
-        let file = run.program.file_named(&it.file);
+    let frame = |frame: &Frame| {
+        let file = run.program.file_named(&frame.file);
         let code =
-            file.and_then(|file| source.of_file(file).get((it.line as usize).checked_sub(1)?));
-        json!({"file": it.file, "line": it.line, "function": it.function, "code": code.map(|code| code.trim())})
+            file.and_then(|file| source.of_file(file).get((frame.line as usize).checked_sub(1)?));
+        json!({"file": frame.file, "line": frame.line, "function": frame.function, "code": code.map(|code| code.trim())})
     };
     let covered = Vec::from_iter(&test.covered);
     let ranges = covered
         .chunk_by(|a, b| a + 1 == *b)
         .flat_map(|range| [range[0], range.len() as u32]);
     json!({
-        "message": test.failure.as_ref().map_or("", |it| &it.message),
-        "frames": Vec::from_iter(test.failure.iter().flat_map(|it| &it.frames).map(frame)),
+        "message": test.failure.as_ref().map_or("", |failure| &failure.message),
+        "frames": Vec::from_iter(test.failure.iter().flat_map(|failure| &failure.frames).map(frame)),
         "ranges": Vec::from_iter(ranges),
     })
 }
@@ -135,19 +135,19 @@ fn ranking(ranked: &Ranked, listed: usize) -> Value {
 
 /// Those of each statement, the most helpful first.
 fn mutants(run: &Run) -> BTreeMap<ElementId, Vec<Value>> {
-    let mut tried = Vec::from_iter(&run.evidence.mutants);
-    tried.sort_by_key(|it| it.helpfulness());
+    let mut sorted = Vec::from_iter(&run.evidence.mutants);
+    sorted.sort_by_key(|tried| tried.helpfulness());
     let mut all: BTreeMap<ElementId, Vec<Value>> = BTreeMap::new();
-    for it in tried {
-        let edit = &it.mutant.edit;
+    for tried in sorted {
+        let edit = &tried.mutant.edit;
         let diff = run
             .program
             .file(edit.file)
             .text
             .as_deref()
             .and_then(|text| mutants::diff(text, edit));
-        let entry = |diff| json!({"diff": diff, "summary": it.summary(), "helps": it.count(Effect::Fixed) > 0});
-        all.entry(it.mutant.element)
+        let entry = |diff| json!({"diff": diff, "summary": tried.summary(), "helps": tried.count(Effect::Fixed) > 0});
+        all.entry(tried.mutant.element)
             .or_default()
             .extend(diff.map(entry));
     }

@@ -98,7 +98,7 @@ fn package_and_class(file: &SourceFile) -> (String, String) {
         Vec::from_iter(
             folder
                 .split('/')
-                .map(|it| utf8_percent_encode(it, ESCAPED_IN_FOLDER).to_string()),
+                .map(|folder| utf8_percent_encode(folder, ESCAPED_IN_FOLDER).to_string()),
         )
     };
     match (name.strip_suffix(".java"), &file.text) {

@@ -26,7 +26,7 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
         failures(report, group, out)?;
         report
             .suspects(group, SUSPECTS)
-            .try_for_each(|it| suspect(&it, &group.shown(it.score), &source, out))?;
+            .try_for_each(|entry| suspect(&entry, &group.shown(entry.score), &source, out))?;
     }
     if let Some(confidence) = report.ranking.confidence() {
         writeln!(out, "\nConfidence is {}.", confidence.name())?;
@@ -63,21 +63,21 @@ fn failures(report: Report, group: &Ranked, out: &mut dyn Write) -> io::Result<(
     }
 }
 
-fn suspect(it: &Suspect, score: &str, source: &Lines, out: &mut dyn Write) -> io::Result<()> {
-    let function = it
+fn suspect(entry: &Suspect, score: &str, source: &Lines, out: &mut dyn Write) -> io::Result<()> {
+    let function = entry
         .function
         .map(|name| format!(" in {}", span(name)))
         .unwrap_or_default();
     let (place, score) = (
-        span(&format!("{}:{}", it.file, it.line)),
+        span(&format!("{}:{}", entry.file, entry.line)),
         score.replace('<', "&lt;"),
     );
     writeln!(
         out,
         "\n#### {}. {place}{function} ({score})\n",
-        it.standing()
+        entry.standing()
     )?;
-    let lines = source.of(it.element);
+    let lines = source.of(entry.element);
     if let Some(first) = lines.first() {
         let indent = &first[..first.len() - first.trim_start().len()];
         let shown = |line: &&str| {
@@ -88,15 +88,15 @@ fn suspect(it: &Suspect, score: &str, source: &Lines, out: &mut dyn Write) -> io
                     .take(WIDTH),
             )
         };
-        let language = it
+        let language = entry
             .file
             .rsplit('.')
             .next()
-            .filter(|it| it.chars().all(char::is_alphanumeric));
+            .filter(|extension| extension.chars().all(char::is_alphanumeric));
         let code = Vec::from_iter(lines.iter().take(STATEMENT_LINES).map(shown)).join("\n");
         writeln!(out, "{}\n", block(language.unwrap_or_default(), &code, ""))?;
     }
-    for reason in &it.reasons {
+    for reason in &entry.reasons {
         writeln!(out, "- {}", sentence(&reason.text))?;
         reason
             .diff

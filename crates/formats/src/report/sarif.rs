@@ -20,7 +20,7 @@ const MOST_RESULTS: usize = 5_000;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
     let notification =
-        |it: &faultloc_core::Warning| json!({"level": "warning", "message": message(&it.text)});
+        |warning: &faultloc_core::Warning| json!({"level": "warning", "message": message(&warning.text)});
     let suspects = report.all(MOST_RESULTS).take(MOST_RESULTS);
     let log = json!({
         "version": "2.1.0",
@@ -48,24 +48,24 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn result(report: Report, it: &Suspect) -> Value {
-    let uri = utf8_percent_encode(&report.hosted(it.file), ESCAPED).to_string();
-    let names = it
+fn result(report: Report, suspect: &Suspect) -> Value {
+    let uri = utf8_percent_encode(&report.hosted(suspect.file), ESCAPED).to_string();
+    let names = suspect
         .function
         .map(|name| json!({"fullyQualifiedName": name, "kind": "function"}));
     json!({
         "ruleId": RULE,
         "ruleIndex": 0,
-        "level": if it.rank.0 <= WARNINGS { "warning" } else { "note" },
-        "message": message(&format!("{}.\n{}", report.title(it), it.why_in_full())),
+        "level": if suspect.rank.0 <= WARNINGS { "warning" } else { "note" },
+        "message": message(&format!("{}.\n{}", report.title(suspect), suspect.why_in_full())),
         "locations": [{
             "physicalLocation": {
                 "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
-                "region": {"startLine": it.line.max(1), "endLine": it.end_line.max(1), "startColumn": it.column.max(1)},
+                "region": {"startLine": suspect.line.max(1), "endLine": suspect.end_line.max(1), "startColumn": suspect.column.max(1)},
             },
             "logicalLocations": Vec::from_iter(names),
         }],
-        "properties": {"score": it.score, "rank": it.rank.0, "lastRank": it.rank.1},
+        "properties": {"score": suspect.score, "rank": suspect.rank.0, "lastRank": suspect.rank.1},
     })
 }
 

@@ -8,11 +8,11 @@ fn read(text: &str) -> Vec<String> {
     let show = |frame: &Frame| format!(" {}@{}:{}", frame.function, frame.file, frame.line);
     parse(text)
         .iter()
-        .map(|it| {
+        .map(|trace| {
             format!(
                 "{} <-{}",
-                it.message,
-                it.frames.iter().map(show).collect::<String>()
+                trace.message,
+                trace.frames.iter().map(show).collect::<String>()
             )
         })
         .collect()
@@ -207,7 +207,7 @@ proptest! {
     #[test]
     fn a_written_traceback_is_read_back(calls in prop::collection::vec(("[a-z /é]{1,9}", 1..9999u32, "[a-z_]{1,9}"), 1..9)) {
         let frames: Vec<Frame> = calls.iter().map(|(file, line, function)| frame(file, *line, function)).collect();
-        let write = |it: &Frame| format!("  File \"{}\", line {}, in {}\n    code\n", it.file, it.line, it.function);
+        let write = |frame: &Frame| format!("  File \"{}\", line {}, in {}\n    code\n", frame.file, frame.line, frame.function);
         let text = frames.iter().rev().map(write).collect::<String>() + "OSError: no";
         prop_assert_eq!(parse(&text), [Trace { message: "OSError: no".into(), frames }]);
     }
