@@ -119,6 +119,11 @@ pub fn brief(text: &str, width: usize) -> String {
     }
 }
 
+/// A command as one would type it.
+pub fn as_typed(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
+}
+
 /// The end of a text, such as a command's output.
 pub fn last_lines(text: &str, lines: usize) -> &str {
     let text = text.trim_end();

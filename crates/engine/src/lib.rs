@@ -30,7 +30,6 @@ pub use events::Events;
 pub use faultloc_exec::Cancel;
 pub use isolate::Isolation;
 pub use locate::add_report;
-pub use project::as_typed;
 pub use session::Session;
 pub use sharpen::{Sharpened, Sharpening};
 

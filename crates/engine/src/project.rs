@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use faultloc_core::runner::Runner;
+use faultloc_core::text::as_typed;
 use faultloc_exec::{Cancel, repository_of};
 use faultloc_formats::test_list;
 use faultloc_harness::Driver;
@@ -195,11 +196,6 @@ fn list_tests(given: &Path, here: &Path) -> Result<Vec<String>> {
     let mut seen = HashSet::new();
     tests.retain(|test| seen.insert(test.clone()));
     Ok(tests)
-}
-
-/// A command as one would type it.
-pub fn as_typed(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "))
 }
 
 fn usual_commands() -> String {

@@ -4,13 +4,12 @@ use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{self, COMMAND_FAILURE, Exit, Progress, Scope, Survey, names};
 use faultloc_core::test::{MAX_HITS, MAX_TESTS};
-use faultloc_core::text::{count, last_lines};
+use faultloc_core::text::{as_typed, count, last_lines};
 use faultloc_core::{Test, Verdict, Warning, WarningKind, loading};
 use faultloc_evidence::{Surveyed, confirm};
 use faultloc_formats::test_list;
 
 use crate::error::{Error, Result};
-use crate::project::as_typed;
 use crate::selection::Selection;
 use crate::session::Session;
 use crate::{sources, unparsed};

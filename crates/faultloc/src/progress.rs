@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use faultloc_engine::as_typed;
+use faultloc_core::text::as_typed;
 use indicatif::ProgressBar;
 
 use crate::options::Common;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use faultloc_core::runner::{Error, Result};
+use faultloc_core::text::as_typed;
 use faultloc_exec::{Cancel, Finished, Launch, Scratch, Status};
 use faultloc_sandbox::{Policy, Sandbox, Workspace};
 use fs_err as fs;
@@ -163,8 +164,7 @@ impl CommandLine {
 impl fmt::Display for CommandLine {
     /// As one would type it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let quoted = shlex::try_join(self.words.iter().map(String::as_str));
-        f.write_str(&quoted.unwrap_or_else(|_| self.words.join(" ")))
+        f.write_str(&as_typed(&self.words))
     }
 }
 
