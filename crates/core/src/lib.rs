@@ -15,6 +15,7 @@ pub mod ranking;
 pub mod run;
 pub mod runner;
 pub mod sample;
+pub mod secrets;
 pub mod shard;
 pub mod site;
 pub mod spectrum;

@@ -4,6 +4,7 @@
 //! The deep one builds a [`Plan`] once, as a [`Worker`], and then runs many small [`Trial`]s on it.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -148,6 +149,37 @@ pub enum Error {
     Interrupted,
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+impl Error {
+    /// Turns the failure of a tool that says that it had no room into an error of that kind, so
+    /// that neither the code nor a probe is blamed for it.
+    pub fn blaming_full_disk(self) -> Self {
+        const SIGNS: [&str; 2] = ["no space left on device", "disk quota exceeded"];
+        let (Self::CannotRun(text) | Self::Rejected(text, _)) = &self else {
+            return self;
+        };
+        let text = text.to_lowercase();
+        match SIGNS.into_iter().find(|sign| text.contains(sign)) {
+            Some(sign) => Self::Io(std::io::Error::new(
+                ErrorKind::StorageFull,
+                format!("a build or a test command says `{sign}`"),
+            )),
+            None => self,
+        }
+    }
+
+    /// Such an error ends the session, and never becomes a warning.
+    pub fn is_full_disk(&self) -> bool {
+        matches!(self, Self::Io(error) if is_full_disk(error))
+    }
+}
+
+pub fn is_full_disk(error: &std::io::Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+    )
 }
 
 /// One error of a compiler.

@@ -153,9 +153,11 @@ impl Merger {
             .map(|mutant| (mutant.element, &mutant.edit))
             .zip(0..)
             .collect();
-        run.evidence
-            .mutants
-            .sort_by_cached_key(|tried| places.get(&(tried.mutant.element, &tried.mutant.edit)).copied());
+        run.evidence.mutants.sort_by_cached_key(|tried| {
+            places
+                .get(&(tried.mutant.element, &tried.mutant.edit))
+                .copied()
+        });
         Ok(run)
     }
 }

@@ -52,10 +52,10 @@ impl Project {
         };
         events.project_found(&root);
         tracing::debug!(
-            "the command is `{}` in {}, and the project's root is {}",
-            as_typed(&words),
-            folder.display(),
-            root.display()
+            command = %as_typed(&words),
+            "the project's root is {}, and in {} its command is",
+            root.display(),
+            folder.display()
         );
         let invocation = Invocation {
             words,

@@ -12,6 +12,10 @@ use crate::error::{Error, Result};
 const FOLDER: &str = ".faultloc";
 const NAME: &str = "run.db";
 
+pub fn has_own_folder(root: &Path) -> bool {
+    root.join(FOLDER).is_dir()
+}
+
 /// Makes the project's own folder for faultloc's files, which tells git to ignore it.
 pub fn own_folder(root: &Path) -> io::Result<PathBuf> {
     let folder = root.join(FOLDER);

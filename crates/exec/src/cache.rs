@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -49,6 +50,7 @@ impl Cache {
         loop {
             let path = home.join(format!("{kind}-{hash:016x}-{spare}"));
             fs::create_dir_all(&path)?;
+            make_private(&path);
             let lock = File::create(path.join(LOCK))?;
             match lock.try_lock() {
                 Ok(()) => {
@@ -59,6 +61,16 @@ impl Cache {
                 }
                 Err(fs::TryLockError::WouldBlock) => spare += 1,
                 Err(fs::TryLockError::Error(error)) => return Err(error),
+            }
+        }
+    }
+
+    /// Removes the folders that have been used since `time`, but for those that a run holds now.
+    /// What was written to a full disk may be cut short.
+    pub fn discard_used_since(time: SystemTime) {
+        for (used, folder) in folders_in(&Self::home()) {
+            if used >= time {
+                remove_unless_held(&folder);
             }
         }
     }
@@ -79,6 +91,12 @@ impl Drop for Cache {
     }
 }
 
+/// A cache holds source and what is built from it, which may be private.
+fn make_private(folder: &Path) {
+    // Some file systems have no modes.
+    let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+}
+
 fn size(path: &Path) -> u64 {
     let entries = ignore::WalkBuilder::new(path)
         .standard_filters(false)
@@ -90,30 +108,39 @@ fn size(path: &Path) -> u64 {
         .sum()
 }
 
-/// Removes the folders used longest ago. Only those with our lock file count, as the user chooses `home`.
+/// Each with the time of its last use. Only those with our lock file count, as the user chooses `home`.
+fn folders_in(home: &Path) -> Vec<(SystemTime, PathBuf)> {
+    let entries = fs::read_dir(home).into_iter().flatten().flatten();
+    let with_time = |entry: fs::DirEntry| {
+        let used = entry.path().join(LOCK).metadata().ok()?.modified().ok()?;
+        Some((used, entry.path()))
+    };
+    entries.filter_map(with_time).collect()
+}
+
+/// Removes the folders used longest ago.
 fn evict(home: &Path) {
-    let mut folders: Vec<(SystemTime, PathBuf)> =
-        (fs::read_dir(home).into_iter().flatten().flatten())
-            .filter_map(|entry| {
-                Some((
-                    entry.path().join(LOCK).metadata().ok()?.modified().ok()?,
-                    entry.path(),
-                ))
-            })
-            .collect();
+    let mut folders = folders_in(home);
     folders.sort_by(|a, b| b.cmp(a));
     let mut bytes = 0;
     for (newer, (_, folder)) in folders.iter().enumerate() {
+        // An earlier release may have left it open.
+        make_private(folder);
         let noted = fs::read_to_string(folder.join(LOCK))
             .ok()
             .and_then(|text| text.parse().ok());
         bytes += noted.unwrap_or_else(|| size(folder));
-        if (newer >= MAX_FOLDERS || bytes > MAX_BYTES)
-            && let Ok(lock) = File::open(folder.join(LOCK))
-            && lock.try_lock().is_ok()
-        {
-            remove_tree(folder);
+        if newer >= MAX_FOLDERS || bytes > MAX_BYTES {
+            remove_unless_held(folder);
         }
+    }
+}
+
+fn remove_unless_held(folder: &Path) {
+    if let Ok(lock) = File::open(folder.join(LOCK))
+        && lock.try_lock().is_ok()
+    {
+        remove_tree(folder);
     }
 }
 
@@ -127,6 +154,14 @@ mod tests {
         let open = || Cache::open_in(home.path(), "build", b"project").unwrap();
         let (first, second) = (open(), open());
         assert_ne!(first.path(), second.path());
+    }
+
+    #[test]
+    fn only_its_owner_can_enter_a_folder() {
+        let home = tempfile::tempdir().unwrap();
+        let cache = Cache::open_in(home.path(), "build", b"project").unwrap();
+        let mode = cache.path().metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o700);
     }
 
     #[test]

@@ -142,9 +142,10 @@ impl Launch {
     pub fn spawn(self) -> io::Result<Child> {
         let mut command = self.command;
         let words = std::iter::once(command.get_program()).chain(command.get_args());
+        let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
         tracing::debug!(
-            "starting {:?} in {}",
-            Vec::from_iter(words),
+            command = %shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default(),
+            "in {}, starting",
             command.get_current_dir().unwrap_or(".".as_ref()).display()
         );
         watchdog::mark(&mut command)?;

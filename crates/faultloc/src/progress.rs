@@ -52,6 +52,8 @@ impl faultloc_engine::Events for Progress<'_> {
     }
 
     fn test_output(&self, output: &str) {
+        // The user's command has ended, so it can no longer see the log appear.
+        _ = self.common.log.save();
         if self.shows_test_output {
             self.bar.suspend(|| terminal::relay(output));
         }

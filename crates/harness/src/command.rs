@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use faultloc_core::runner::{Error, Result};
 use faultloc_core::text::as_typed;
-use faultloc_exec::{Cancel, Finished, Launch, Scratch, Status};
+use faultloc_exec::{Cancel, Finished, Launch, Scratch, Status, check_room};
 use faultloc_sandbox::{Policy, Sandbox, Workspace};
 use fs_err as fs;
 
@@ -134,19 +134,21 @@ impl CommandLine {
     }
 
     fn run_as(&self, command: Command, cancel: &Cancel) -> Result<Output> {
-        tracing::info!("Running `{self}`");
+        tracing::info!(command = %self, "Running");
         let scratch = Scratch::new()?;
         let files = OutputFiles::inside(scratch.path());
         let launch = files.attach(Launch::new(command, cancel))?;
         let finished = launch
             .run(None)
             .map_err(|error| self.cannot_start(&error))?;
-        tracing::debug!(
-            "It ended with {}\n{}{}",
-            finished.status,
-            finished.stdout,
-            finished.stderr
-        );
+        let output = format!("{}{}", finished.stdout, finished.stderr);
+        if finished.status.success() {
+            // It may list settings, as `go env` does.
+            tracing::debug!(%output, "It succeeded");
+        } else {
+            tracing::debug!("It ended with {}\n{output}", finished.status);
+            check_room(scratch.path())?;
+        }
         match finished.status {
             Status::Interrupted => Err(Error::Interrupted),
             _ => Ok(files.read(finished)?),

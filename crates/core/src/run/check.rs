@@ -14,12 +14,14 @@ impl Run {
         let is_test = |id: &TestIndex| (*id as usize) < self.tests.len();
 
         all("functions", &program.functions, |function| {
-            is_file(function.file) && function.line <= function.end_line && function.end_line < u32::MAX
+            is_file(function.file)
+                && function.line <= function.end_line
+                && function.end_line < u32::MAX
         })?;
         let mut previous = (0, 0);
         all("elements", &program.elements, |element| {
-            let in_order =
-                std::mem::replace(&mut previous, (element.file, element.line)) <= (element.file, element.line);
+            let in_order = std::mem::replace(&mut previous, (element.file, element.line))
+                <= (element.file, element.line);
             in_order
                 && is_file(element.file)
                 && element.function.is_none_or(is_function)
@@ -28,23 +30,31 @@ impl Run {
         all("tests", &self.tests, |test| {
             test.covered.max().iter().all(is_element)
         })?;
-        all("generated tests", evidence.generated.as_slice(), |generated| {
-            generated.selected <= self.tests.len()
-        })?;
+        all(
+            "generated tests",
+            evidence.generated.as_slice(),
+            |generated| generated.selected <= self.tests.len(),
+        )?;
         all("watched tests", &evidence.watched, is_test)?;
         all("executions", &evidence.executions, |execution| {
             let is_sound = |moment: &Moment| match moment {
                 Moment::Decided(id) => is_element(id),
                 Moment::Saw(profile, _) => *profile < evidence.profiles.len(),
             };
-            let mut elements = execution.order.iter().chain(execution.in_checks.iter().map(|(id, _)| id));
-            is_test(&execution.test) && elements.all(is_element) && execution.moments.iter().all(is_sound)
+            let mut elements = execution
+                .order
+                .iter()
+                .chain(execution.in_checks.iter().map(|(id, _)| id));
+            is_test(&execution.test)
+                && elements.all(is_element)
+                && execution.moments.iter().all(is_sound)
         })?;
         all("conditions", &evidence.conditions, |outcomes| {
             is_element(&outcomes.condition.element) && outcomes.tests.iter().flatten().all(is_test)
         })?;
         all("profiles", &evidence.profiles, |profile| {
-            is_element(&profile.observed.element) && profile.failing.iter().all(|(test, _)| is_test(test))
+            is_element(&profile.observed.element)
+                && profile.failing.iter().all(|(test, _)| is_test(test))
         })?;
         all("flips", &evidence.flips, |flip| {
             is_element(&flip.condition.element) && is_test(&flip.test)

@@ -15,7 +15,8 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
             property(&report.hosted(suspect.file)),
             property(&report.title(&suspect)),
         );
-        let (line, end_line, message) = (suspect.line, suspect.end_line, data(&suspect.why_in_full()));
+        let (line, end_line, message) =
+            (suspect.line, suspect.end_line, data(&suspect.why_in_full()));
         writeln!(
             out,
             "::warning file={file},line={line},endLine={end_line},title={title}::{message}"

@@ -54,10 +54,9 @@ fn data(report: Report) -> Value {
             crowd,
         ]
     });
-    let files = program
-        .files
-        .iter()
-        .map(|file| json!({"path": file.path, "text": file.text.as_ref().filter(|_| !file.is_test)}));
+    let files = program.files.iter().map(
+        |file| json!({"path": file.path, "text": file.text.as_ref().filter(|_| !file.is_test)}),
+    );
     let rankings = [&report.ranking.all]
         .into_iter()
         .chain(groups.iter().filter(|_| groups.len() > 1));
@@ -100,8 +99,11 @@ fn passing_tests(run: &Run) -> (Vec<Vec<TestIndex>>, Vec<u32>) {
 fn failure(run: &Run, source: &Lines, test: &Test) -> Value {
     let frame = |frame: &Frame| {
         let file = run.program.file_named(&frame.file);
-        let code =
-            file.and_then(|file| source.of_file(file).get((frame.line as usize).checked_sub(1)?));
+        let code = file.and_then(|file| {
+            source
+                .of_file(file)
+                .get((frame.line as usize).checked_sub(1)?)
+        });
         json!({"file": frame.file, "line": frame.line, "function": frame.function, "code": code.map(|code| code.trim())})
     };
     let covered = Vec::from_iter(&test.covered);

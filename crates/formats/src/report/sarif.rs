@@ -19,8 +19,7 @@ const WARNINGS: usize = 5;
 const MOST_RESULTS: usize = 5_000;
 
 pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
-    let notification =
-        |warning: &faultloc_core::Warning| json!({"level": "warning", "message": message(&warning.text)});
+    let notification = |warning: &faultloc_core::Warning| json!({"level": "warning", "message": message(&warning.text)});
     let suspects = report.all(MOST_RESULTS).take(MOST_RESULTS);
     let log = json!({
         "version": "2.1.0",

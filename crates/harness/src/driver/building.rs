@@ -78,6 +78,7 @@ impl Driver {
                 }
                 Err(error) => Err(error),
             };
+            let result = result.map_err(Error::blaming_full_disk);
             let Err(Error::Rejected(text, errors)) = result else {
                 if order.purpose == Purpose::Survey && builds > 1 && result.is_ok() {
                     self.remember_withdrawn();

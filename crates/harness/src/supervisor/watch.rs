@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use faultloc_core::runner::{COMMAND_FAILURE, Error, Result};
 use faultloc_core::{Verdict, Warning, WarningKind};
-use faultloc_exec::{Status, abort_process, is_alive, remove_tree};
+use faultloc_exec::{Status, abort_process, check_room, is_alive, remove_tree};
 use fs_err as fs;
 
 use super::{Supervisor, Tally};
@@ -83,7 +83,10 @@ pub(super) fn watch(
     } else {
         watch_in(&folder, supervisor, job, config, tally, on_poll)
     };
+    // A probe that could not append its events has no way to say so.
+    let room = check_room(supervisor.jobs_folder);
     remove_tree(&folder);
+    room?;
     watched
 }
 
@@ -97,9 +100,9 @@ fn watch_in(
 ) -> Result<Watched> {
     let mut watcher = Watcher::new(supervisor, job, config, folder)?;
     if supervisor.limits.is_trial() || job.test.is_some() {
-        tracing::debug!("Running `{}`", job.command);
+        tracing::debug!(command = %job.command, "Running");
     } else {
-        tracing::info!("Running `{}`", job.command);
+        tracing::info!(command = %job.command, "Running");
     }
     let start = Start {
         config,
@@ -136,11 +139,13 @@ fn watch_in(
         watcher.read_events()?;
     }
     if !output.status.success() && !supervisor.limits.is_trial() {
-        tracing::debug!(
-            "It ended with {}\n{}",
-            output.status,
-            last_lines(&output.text())
-        );
+        let text = output.text();
+        let said = last_lines(&text);
+        if supervisor.limits.is_for_command() {
+            tracing::debug!("It ended with {}\n{said}", output.status);
+        } else {
+            tracing::debug!(output = %said, "It ended with {}", output.status);
+        }
     }
     if ending != Ending::Stopped {
         watcher.close_scopes(output.status);

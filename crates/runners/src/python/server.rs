@@ -199,7 +199,7 @@ impl Server {
     fn spawn(&self) -> Result<Process> {
         let plan = &self.plan;
         let folder = self.folder.path();
-        tracing::info!("Starting a fork server with `{}`", plan.command);
+        tracing::info!(command = %plan.command, "Starting a fork server with");
         // Nobody reads what it reports of loading its tests.
         fs::write(folder.join(protocol::EVENTS_FILE), "")?;
         let mut command = plan.command.to_command();
@@ -260,7 +260,7 @@ impl Server {
                 None => continue,
             };
             let said = process.child.stderr();
-            tracing::debug!("The fork server {problem}\n{said}");
+            tracing::debug!(output = %said, "The fork server {problem}");
             let last = said.lines().rfind(|line| !line.trim().is_empty());
             return Err(Error::CannotRun(format!(
                 "a second start of the tests {problem}. {}",
