@@ -16,7 +16,9 @@ pub const BUILD: u64 = 80 * TRIAL;
 const BASE_TRIALS: u64 = 700;
 const TRIALS_PER_TEST: u64 = 1;
 const MOST_TRIALS: u64 = 8_000;
+/// The most time that the default gives. A suite that takes longer gets its own time, since its tests are slow to start.
 const LONGEST: Duration = Duration::from_secs(60);
+const LONGEST_FOR_SLOW_SUITE: Duration = Duration::from_secs(300);
 
 pub struct Budget {
     work: Option<u64>,
@@ -29,7 +31,9 @@ impl Budget {
     /// The user's time if there is one. Otherwise there is no limit for work that must be `whole`.
     pub fn new(run: &Run, time: Option<Duration>, whole: bool) -> Self {
         let trials = (BASE_TRIALS + TRIALS_PER_TEST * run.tests.len() as u64).min(MOST_TRIALS);
-        let backstop = Duration::from_secs_f64(15.0 + 5.0 * run.about.survey_seconds).min(LONGEST);
+        let survey = Duration::from_secs_f64(run.about.survey_seconds);
+        let longest = survey.clamp(LONGEST, LONGEST_FOR_SLOW_SUITE);
+        let backstop = (Duration::from_secs(15) + 5 * survey).min(longest);
         let by_default = time.is_none() && !whole;
         let (work, time) = (
             by_default.then_some(trials * TRIAL),
@@ -61,6 +65,10 @@ impl Budget {
 
     pub fn is_out_of_time(&self) -> bool {
         self.time.is_some_and(|time| self.start.elapsed() >= time)
+    }
+
+    pub fn is_past_half_time(&self) -> bool {
+        self.time_left() <= self.start.elapsed()
     }
 
     /// How many runs of these lengths, one after another, start before the time is up. At least one.

@@ -7,6 +7,7 @@ use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Error, Isolation, Plan, Result, Runner};
 use faultloc_core::text::count;
 use faultloc_core::{Program, Run, Test, TestIndex, Warning, WarningKind, sample};
+use faultloc_exec::map_in_order;
 
 use crate::budget::Budget;
 use crate::mutation::TestPool;
@@ -116,12 +117,13 @@ impl Pass<'_> {
                 controls,
                 budget,
             };
-            let sound = match self
-                .followed
-                .iter()
-                .map(|group| trials.sound(group))
-                .collect::<Result<Vec<_>>>()
-            {
+            // Confined tests in one place share nothing that they could write to.
+            let jobs = if isolation == Isolation::SideBySide || self.request.parallel {
+                self.request.jobs
+            } else {
+                1
+            };
+            let sound = match sound_of_each(trials, &self.followed, jobs) {
                 Err(Error::CannotRun(_) | Error::Rejected(..)) if !is_last => continue,
                 other => other?,
             };
@@ -131,12 +133,6 @@ impl Pass<'_> {
                 || (is_last && !sound.concat().is_empty())
             {
                 self.followed = sound;
-                // Confined tests in one place share nothing that they could write to.
-                let jobs = if isolation == Isolation::SideBySide || self.request.parallel {
-                    self.request.jobs
-                } else {
-                    1
-                };
                 let pool = TestPool {
                     tests: self.tests,
                     failing: &self.followed,
@@ -170,4 +166,16 @@ impl Pass<'_> {
             Error::CannotConfine(format!("{why} and confined"))
         })
     }
+}
+
+/// The tests of each group whose controls agree with the survey. Each needs a trial of its own.
+fn sound_of_each(
+    trials: Trials,
+    groups: &[Vec<TestIndex>],
+    jobs: usize,
+) -> Result<Vec<Vec<TestIndex>>> {
+    for control in map_in_order(&groups.concat(), jobs, |&test| trials.sound(&[test])) {
+        control?;
+    }
+    groups.iter().map(|group| trials.sound(group)).collect()
 }

@@ -70,7 +70,8 @@ impl Steps<'_> {
             };
             let attempt = |&mutant: &usize| {
                 let known = screened.get(&mutant).map_or(&[][..], Vec::as_slice);
-                (!trials.budget.is_out_of_time()).then(|| {
+                // What screening has shown counts even when the time is up.
+                (!known.is_empty() || !trials.budget.is_out_of_time()).then(|| {
                     try_one(
                         pool,
                         trials,

@@ -36,7 +36,13 @@ impl Steps<'_> {
             .collect();
         let mut observer = Observer::new(trials.worker.sites(), &mut self.run.evidence);
         let mut flips = Vec::new();
-        for round in parts.chunks(2 * self.jobs) {
+        // Where trials are slow, the second half of the time is kept for mutants, which tell more.
+        let is_late = || kinds.contains(&Kind::Mutants) && trials.budget.is_past_half_time();
+        for (number, round) in parts.chunks(2 * self.jobs).enumerate() {
+            if number > 0 && is_late() {
+                self.run.about.cut_short = true;
+                break;
+            }
             for outcomes in map_in_order(round, self.jobs, |(tests, watch)| {
                 trials.observe(tests, *watch)
             }) {
@@ -51,6 +57,7 @@ impl Steps<'_> {
                         trials.note_steps(test, outcome.steps);
                         let last_check = observer.failing(test, &outcome.events);
                         if kinds.contains(&Kind::Switching)
+                            && !is_late()
                             && self
                                 .pool
                                 .failing

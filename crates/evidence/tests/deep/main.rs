@@ -358,3 +358,20 @@ fn a_test_that_the_end_of_the_budget_stops_is_no_evidence() {
     deepen_within(Some(Duration::from_millis(500)), &mut runner, &mut run);
     assert_eq!(run.evidence.mutants, []);
 }
+
+#[test]
+fn slow_traces_leave_time_for_mutants() {
+    let mut run = survey(
+        GATE,
+        &["fails_1", "fails_2", "fails_3", "fails_4", "fails_5"],
+    );
+    let mut runner = FakeRunner::new(|attempt| {
+        if attempt.watch == Watch::Trace {
+            std::thread::sleep(Duration::from_millis(550));
+        }
+        only_the_fix_helps(attempt)
+    });
+    deepen_within(Some(Duration::from_secs(2)), &mut runner, &mut run);
+    assert_eq!(hints(&run).len(), 1);
+    assert!(run.about.cut_short);
+}
