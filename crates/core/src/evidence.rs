@@ -1,11 +1,12 @@
 //! What was observed beyond coverage. It is kept as observed, so that features can be worked out again for any group
 //! of failing tests, and by later rankers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::mutant::Mutant;
+use crate::set_aside::Reason;
 use crate::shard::Planned;
 use crate::site::{Condition, Observed};
 use crate::text::count;
@@ -68,6 +69,8 @@ pub struct Evidence {
     pub profiles: Vec<Profile>,
     pub flips: Vec<Flip>,
     pub mutants: Vec<Tried>,
+    /// The tests whose evidence was sought and lost.
+    pub set_aside: BTreeMap<TestIndex, Reason>,
     pub history: History,
     pub report: Vec<Mention>,
     pub generated: Option<Generated>,
@@ -103,6 +106,27 @@ pub struct Execution {
     pub in_checks: Vec<(ElementId, u32)>,
     /// The last decisions and values before the failure, in order.
     pub moments: Vec<Moment>,
+    /// What the moments showed, where they were not kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origins: Option<Origins>,
+}
+
+/// Where the wrong one of a failure's two compared values came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origins {
+    pub wrong: String,
+    pub expected: String,
+    pub sources: Vec<Origin>,
+}
+
+/// The statement that first produced the wrong value, or a piece of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub element: ElementId,
+    /// The value that held it, if that is not the wrong value itself.
+    pub whole: Option<String>,
+    /// The last decisions of the same function, the nearer first.
+    pub decisions: Vec<ElementId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +153,9 @@ pub struct Profile {
     /// In passing tests and passed checks together.
     pub passing: Facts,
     pub passing_runs: u32,
+    /// The ends of its ranges are not public, so each has been replaced by its rank among them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_ranks: bool,
 }
 
 /// What was true of a value at least once. A likely invariant is the absence of a fact.

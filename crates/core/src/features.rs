@@ -7,7 +7,7 @@ mod failure;
 mod history;
 pub mod mutants;
 mod order;
-mod origin;
+pub(crate) mod origin;
 mod spectrum;
 mod values;
 

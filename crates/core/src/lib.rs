@@ -1,6 +1,7 @@
 //! The nouns of fault localization and the arithmetic over them. Nothing here touches a file or a process, or
 //! knows a language.
 
+pub mod confidence;
 pub mod evidence;
 pub mod features;
 pub mod formula;
@@ -16,6 +17,7 @@ pub mod run;
 pub mod runner;
 pub mod sample;
 pub mod secrets;
+pub mod set_aside;
 pub mod shard;
 pub mod site;
 pub mod spectrum;

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::confidence::Confidence;
 use crate::features::{Basis, Table};
 use crate::formula::round;
 use crate::ranker::Ranker;
@@ -45,24 +46,6 @@ pub struct Way<'a> {
     pub outcome: bool,
     pub counts: Counts,
     pub score: f64,
-}
-
-/// How far the first lines can be trusted. `docs/figures.md` has how often each is right.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Confidence {
-    Low,
-    Medium,
-    High,
-}
-
-impl Confidence {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-        }
-    }
 }
 
 impl Tables {
@@ -113,21 +96,17 @@ impl Ranking {
         }
     }
 
-    /// That of the least certain group. A formula's scores are not chances, so it has none.
-    pub fn confidence(&self) -> Option<Confidence> {
-        let of_group = |group: &Ranked| match (
-            group.lines.first()?.score,
-            group.lines.iter().take(5).map(|line| line.score).sum(),
-        ) {
-            (0.5.., _) => Some(Confidence::High),
-            (_, 0.5..) => Some(Confidence::Medium),
-            _ => Some(Confidence::Low),
-        };
-        self.groups()
-            .iter()
-            .filter_map(of_group)
-            .min()
-            .filter(|_| self.all.are_chances)
+    /// That of the least certain group. A formula's scores are not probabilities, so it has none.
+    pub fn confidence(&self, run: &Run) -> Option<Confidence> {
+        let of_group = |group| Some(Confidence::of_scores(group)?.after_losses(run, group));
+        let least = self.groups().iter().filter_map(of_group).min();
+        least.filter(|_| self.all.are_chances)
+    }
+
+    /// Whether lost evidence has made the confidence lower than the scores would.
+    pub fn has_lost_confidence(&self, run: &Run) -> bool {
+        let by_scores = self.groups().iter().filter_map(Confidence::of_scores).min();
+        self.all.are_chances && self.confidence(run) < by_scores
     }
 
     /// What people are shown. A formula is defined over all failures at once.

@@ -32,6 +32,13 @@ pub struct About {
     pub root: String,
     /// The clock or a signal ended the work early.
     pub cut_short: bool,
+    /// How many tests the budget or an interrupt left out of the survey.
+    pub unrun: usize,
+    /// Other users may not read the source, or the run holds values that are not public. So its
+    /// files are for their owner alone.
+    pub is_private: bool,
+    /// The program's files that git ignores.
+    pub ignored_files: Vec<String>,
     pub survey_seconds: f64,
     pub evidence_seconds: f64,
 }

@@ -116,6 +116,8 @@ impl Merger {
         }
         let run = &mut self.run;
         run.evidence.mutants.extend(part.evidence.mutants);
+        run.evidence.set_aside.extend(part.evidence.set_aside);
+        run.about.is_private |= part.about.is_private;
         part.warnings
             .retain(|warning| !run.warnings.contains(warning));
         run.warnings.extend(part.warnings);

@@ -51,6 +51,7 @@ pub enum WarningKind {
     StaleInstall,
     TestTimedOut,
     TestsLeftOut,
+    TestsSetAside,
     ThreadOutlivesTest,
     Timeouts,
     TracesGuessed,

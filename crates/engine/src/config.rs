@@ -28,6 +28,8 @@ pub struct Config {
     pub timeout: Option<Duration>,
     /// Whether changed code may write anywhere and open connections.
     pub unconfined: bool,
+    /// Whether to show and save text that neither the tests' output nor the tracked files hold.
+    pub shows_values: bool,
     pub jobs: usize,
     pub seed: u64,
     pub analysis: Analysis,
@@ -99,6 +101,7 @@ impl Config {
             budget: None,
             timeout: None,
             unconfined: false,
+            shows_values: false,
             jobs: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             seed: 0,
             analysis: Analysis::default(),

@@ -26,6 +26,8 @@ pub enum Error {
     NothingToIsolate,
     #[error("Interrupted before there was a result.")]
     Interrupted,
+    #[error("{0}")]
+    FullDisk(String),
     /// Any other problem, such as a limit that was passed.
     #[error("{0}")]
     Failed(String),

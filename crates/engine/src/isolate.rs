@@ -1,12 +1,13 @@
 //! The session of `faultloc isolate`: the edits since a good version that cause the failure.
 
-use faultloc_core::{Run, Test};
+use faultloc_core::{Run, Test, runner};
 use faultloc_exec::Cancel;
 use faultloc_versions::changes::Changes;
 use faultloc_versions::isolate::{Isolated, isolate};
 use faultloc_versions::regressions::Regressions;
 
 use crate::config::Config;
+use crate::disks;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::project::Project;
@@ -25,6 +26,10 @@ pub struct Isolation {
 impl Session<'_> {
     /// Finds a smallest set of the edits since `config.analysis.good` whose reversal fixes the tests.
     pub fn isolate(config: &Config, events: &dyn Events, cancel: &Cancel) -> Result<Isolation> {
+        disks::guard(config, cancel, || Self::find_edits(config, events, cancel))
+    }
+
+    fn find_edits(config: &Config, events: &dyn Events, cancel: &Cancel) -> Result<Isolation> {
         let project = Project::find(config, events, cancel)?;
         let mut session = Session::open(project, config, events, cancel)?;
         let Some(changes) = session.changes()? else {
@@ -37,17 +42,32 @@ impl Session<'_> {
         if session.run.failing().is_empty() {
             return Err(Error::NothingToIsolate);
         }
-        let progress = |text: String| events.progress(&text);
-        let options = session.search_options(&progress);
-        let mut run = session.run;
-        let runner = &mut *session.runner;
-        let regressions = Regressions::find(runner, &mut run, &changes, options)?;
-        let found = isolate(runner, &run, &changes, &regressions, options)?;
+        let (regressions, found) = session
+            .search(&changes)
+            .map_err(|error| session.concealed(error))?;
+        // Their ids may change when the session finishes.
+        let position_of = |test: &Test| session.run.tests.iter().position(|own| own.id == test.id);
+        let positions: Vec<usize> = regressions.tests.iter().filter_map(position_of).collect();
+        let run = session.finish();
         Ok(Isolation {
+            tests: positions
+                .iter()
+                .map(|&position| run.tests[position].clone())
+                .collect(),
             run,
             changes,
-            tests: regressions.tests,
             found,
         })
+    }
+
+    fn search(&mut self, changes: &Changes) -> runner::Result<(Regressions, Isolated)> {
+        let events = self.events;
+        let progress = |text: String| events.progress(&text);
+        let public = self.public.clone();
+        let options = self.search_options(&public, &progress);
+        let runner = &mut *self.runner;
+        let regressions = Regressions::find(runner, &mut self.run, changes, options)?;
+        let found = isolate(runner, &self.run, changes, &regressions, options)?;
+        Ok((regressions, found))
     }
 }

@@ -8,11 +8,13 @@
 
 mod config;
 pub mod debloat;
+mod disks;
 mod error;
 mod events;
 mod isolate;
 mod locate;
 mod project;
+mod secrets;
 pub mod selection;
 mod session;
 pub mod settings;

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use faultloc_core::evidence::Kind;
+use faultloc_core::secrets::PublicText;
 use faultloc_core::{Run, Warning, WarningKind, runner};
 use faultloc_evidence::{DEEP, for_shards};
 use faultloc_exec::Cancel;
@@ -14,6 +15,7 @@ use faultloc_versions::regressions::Regressions;
 use faultloc_versions::sharpen::{Sharpener, Strategy};
 
 use crate::config::{Config, Shards};
+use crate::disks;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::project::Project;
@@ -28,35 +30,22 @@ impl Session<'_> {
     ///
     /// If it is cancelled, the run holds what was found until then.
     pub fn run(config: &Config, events: &dyn Events, cancel: &Cancel) -> Result<Run> {
-        let analysis = &config.analysis;
-        let mut project = Project::find(config, events, cancel)?;
-        let root = project.root().to_owned();
-        let kinds = analysis.kinds();
-        if analysis.is_planned() && !kinds.contains(&Kind::Mutants) {
-            let text = "only mutants are spread over machines, and this ranker reads none";
-            return Err(Error::Usage(text.to_owned()));
-        }
-        let cluster = Cluster::of(config, &project.invocation)?;
-
-        let mut session = if let Shards::CarryOut {
-            plan: Some(path), ..
-        } = &analysis.shards
-        {
-            let mut plan = shards::open_plan(&config.folder.join(path))?;
-            if plan.evidence.plan.is_none() {
-                save(&mut plan, &root, config);
-                return Ok(plan);
+        let (mut run, root, cluster) = disks::guard(config, cancel, || {
+            let project = Project::find(config, events, cancel)?;
+            let root = project.root().to_owned();
+            let analysis = &config.analysis;
+            if analysis.is_planned() && !analysis.kinds().contains(&Kind::Mutants) {
+                let text = "only mutants are spread over machines, and this ranker reads none";
+                return Err(Error::Usage(text.to_owned()));
             }
-            Session::resume(plan, project, config, events, cancel)?
-        } else {
-            let needs_deep_pass = DEEP.iter().any(|kind| kinds.contains(kind));
-            project.invocation.builds_once = analysis.good.is_none() && !needs_deep_pass;
-            let mut session = Session::open(project, config, events, cancel)?;
-            session.locate()?;
-            session
-        };
-        session.do_share_of_plan()?;
-        let mut run = session.finish();
+            let cluster = Cluster::of(config, &project.invocation)?;
+            Ok((
+                Self::run_here(project, config, events, cancel)?,
+                root,
+                cluster,
+            ))
+        })?;
+        save(&mut run, &root, config)?;
 
         if let Some(cluster) = cluster
             && run.evidence.plan.is_some()
@@ -64,9 +53,38 @@ impl Session<'_> {
             && let Some(merged) = cluster.carry_out(&run, events, cancel)?
         {
             run = merged;
-            save(&mut run, &root, config);
+            save(&mut run, &root, config)?;
         }
         Ok(run)
+    }
+
+    /// This machine's part of the work.
+    fn run_here(
+        mut project: Project,
+        config: &Config,
+        events: &dyn Events,
+        cancel: &Cancel,
+    ) -> Result<Run> {
+        let analysis = &config.analysis;
+        let mut session = if let Shards::CarryOut {
+            plan: Some(path), ..
+        } = &analysis.shards
+        {
+            let plan = shards::open_plan(&config.folder.join(path))?;
+            if plan.evidence.plan.is_none() {
+                return Ok(plan);
+            }
+            Session::resume(plan, project, config, events, cancel)?
+        } else {
+            let kinds = analysis.kinds();
+            let needs_deep_pass = DEEP.iter().any(|kind| kinds.contains(kind));
+            project.invocation.builds_once = analysis.good.is_none() && !needs_deep_pass;
+            let mut session = Session::open(project, config, events, cancel)?;
+            session.locate()?;
+            session
+        };
+        session.do_share_of_plan()?;
+        Ok(session.finish())
     }
 
     /// Surveys and gathers. Mutants that are for shards are only planned.
@@ -86,7 +104,7 @@ impl Session<'_> {
         if analysis.is_planned() {
             kinds.remove(&Kind::Mutants);
         }
-        self.gather(kinds, since.as_ref());
+        self.gather(kinds, since.as_ref())?;
         if analysis.is_planned() {
             let every_mutant = analysis.ranker.needs_every_mutant();
             self.run.evidence.plan = Some(for_shards(&self.run, &analysis.guide, every_mutant));
@@ -94,6 +112,7 @@ impl Session<'_> {
         if let (Some(name), Some(changes)) = (&analysis.good, &changes) {
             match self.compare(name, changes) {
                 Ok(()) | Err(runner::Error::Interrupted) => {}
+                Err(error) if error.is_full_disk() => return Err(error.into()),
                 Err(error) => self.warn(WarningKind::GoodVersionUnused, error.to_string()),
             }
         }
@@ -105,9 +124,10 @@ impl Session<'_> {
     fn compare(&mut self, good_name: &str, changes: &Changes) -> runner::Result<()> {
         let events = self.events;
         let progress = |text: String| events.progress(&text);
+        let public = self.public.clone();
         let options = SearchOptions {
             deadline: self.deadline().or(Some(Instant::now() + ISOLATION_TIME)),
-            ..self.search_options(&progress)
+            ..self.search_options(&public, &progress)
         };
         let runner = &mut *self.runner;
         let run = &mut self.run;
@@ -136,11 +156,16 @@ impl Session<'_> {
         Ok(())
     }
 
-    pub(crate) fn search_options<'p>(&self, progress: &'p dyn Fn(String)) -> SearchOptions<'p> {
+    pub(crate) fn search_options<'p>(
+        &self,
+        public: &'p PublicText,
+        progress: &'p dyn Fn(String),
+    ) -> SearchOptions<'p> {
         SearchOptions {
             deadline: self.deadline(),
             unconfined: self.config.unconfined,
             seed: self.config.seed,
+            public,
             progress,
         }
     }

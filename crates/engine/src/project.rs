@@ -81,6 +81,14 @@ impl Project {
         Ok(Box::new(Driver::new(backend, invocation)?))
     }
 
+    /// The tests that the user has named for `--each`.
+    pub fn listed_tests(&self) -> &[String] {
+        match &self.tests {
+            Tests::Known(_) => &[],
+            Tests::Listed(tests) => tests,
+        }
+    }
+
     /// Whether its runner records which of a language's statements run.
     pub fn measures(&self, language: &dyn Language) -> bool {
         match self.tests {

@@ -1,11 +1,13 @@
 //! The state that every kind of session shares: a project, its runner, and the run so far.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Instant;
 
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranking::Ranking;
-use faultloc_core::runner::Runner;
+use faultloc_core::runner::{self, Runner};
+use faultloc_core::secrets::{PublicText, conceal};
 use faultloc_core::{FileId, Run};
 use faultloc_evidence::{Request, deepen};
 use faultloc_exec::Cancel;
@@ -18,6 +20,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::project::Project;
+use crate::secrets::{is_private, public_text};
 use crate::selection::Selection;
 use crate::sources::{self, Sources};
 use crate::store;
@@ -33,6 +36,10 @@ pub struct Session<'a> {
     pub(crate) project: Project,
     pub(crate) runner: Box<dyn Runner>,
     pub(crate) run: Run,
+    /// What may be shown of the text that the run holds.
+    pub(crate) public: Arc<PublicText>,
+    /// The plan that this session carries out, as it was saved.
+    pub(crate) saved_plan: Option<Run>,
     /// The files that could not be parsed whole.
     pub(crate) unparsed: Vec<FileId>,
     /// Whether the user's command runs tests side by side.
@@ -82,6 +89,8 @@ impl<'a> Session<'a> {
         run.about.command = project.invocation.words.clone();
         run.about.root = project.path_in_repository();
         Self {
+            public: Arc::new(public_text(config, &project, &run, "")),
+            saved_plan: None,
             config,
             events,
             cancel,
@@ -147,7 +156,7 @@ impl<'a> Session<'a> {
     }
 
     /// Adds these kinds of evidence to a surveyed run.
-    pub(crate) fn gather(&mut self, kinds: BTreeSet<Kind>, since: Option<&Since>) {
+    pub(crate) fn gather(&mut self, kinds: BTreeSet<Kind>, since: Option<&Since>) -> Result<()> {
         let analysis = &self.config.analysis;
         if kinds.contains(&Kind::History)
             && let Some(git) = Git::open(self.project.root(), self.cancel)
@@ -164,7 +173,7 @@ impl<'a> Session<'a> {
             every_condition: analysis.every_condition,
             ..self.request(&progress)
         };
-        self.deepen(&request);
+        self.deepen(&request)
     }
 
     /// A request for no evidence yet, within the session's limits.
@@ -188,22 +197,39 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub(crate) fn deepen(&mut self, request: &Request) {
-        deepen(&mut *self.runner, &mut self.run, request);
+    pub(crate) fn deepen(&mut self, request: &Request) -> Result<()> {
+        deepen(&mut *self.runner, &mut self.run, request)?;
         self.run.about.evidence_seconds = self.surveyed.elapsed().as_secs_f64();
+        Ok(())
     }
 
-    /// Saves the run, and ends the session's processes.
+    /// An error of changed code, which may quote what the user's command would never print.
+    pub(crate) fn concealed(&self, error: runner::Error) -> Error {
+        match Error::from(error) {
+            Error::CannotRun(text) => Error::CannotRun(self.public.prose(&text)),
+            other => other,
+        }
+    }
+
+    /// Ends the session's processes. This is the only way out for a run, and it hides what is not public.
     pub(crate) fn finish(self) -> Run {
         let mut run = self.run;
         run.about.cut_short |= self.cancel.is_cancelled();
-        save(&mut run, &self.project.invocation.root, self.config);
+        run.about.is_private |=
+            self.config.shows_values || is_private(self.project.root(), &run.program);
+        conceal(&mut run, &self.public);
+        // All shards of a plan must agree, whatever each machine's tests have printed.
+        if let Some(plan) = self.saved_plan {
+            run.program = plan.program;
+            run.tests = plan.tests;
+            run.about.command = plan.about.command;
+        }
         run
     }
 }
 
 /// Saves a run where the configuration says.
-pub(crate) fn save(run: &mut Run, root: &std::path::Path, config: &Config) {
+pub(crate) fn save(run: &mut Run, root: &std::path::Path, config: &Config) -> Result<()> {
     let path = config.save.as_ref().map(|path| config.folder.join(path));
-    store::save_or_warn(run, root, path.as_deref());
+    store::save_or_warn(run, root, path.as_deref())
 }

@@ -2,11 +2,12 @@
 
 pub(crate) mod ray;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranker::Ranker;
+use faultloc_core::secrets::{is_concealed, restore_ids};
 use faultloc_core::shard::{Merger, Shard};
 use faultloc_core::text::{as_typed, count};
 use faultloc_core::{Run, WarningKind};
@@ -32,26 +33,40 @@ impl<'a> Session<'a> {
         events: &'a dyn Events,
         cancel: &'a Cancel,
     ) -> Result<Self> {
-        for file in &plan.program.files {
-            if read_source(&project.root().join(&file.path)).ok() != file.text {
+        let mut program = plan.program.clone();
+        for file in &mut program.files {
+            let text = read_source(&project.root().join(&file.path)).ok();
+            // The plan has stars for what is not public in an ignored file.
+            let is_ignored = plan.about.ignored_files.contains(&file.path);
+            let is_as_long = text.as_ref().map(String::len) == file.text.as_ref().map(String::len);
+            if text != file.text && !(is_ignored && is_as_long) {
                 return Err(Error::Failed(format!(
                     "{} is not as it was for the plan; check out the same version, or make a new plan",
                     file.path
                 )));
             }
+            file.text = text;
         }
         let sources = Sources {
-            program: plan.program.clone(),
+            program: program.clone(),
             ..Sources::default()
         };
         let runner = project.runner()?;
         let mut session = Self::new(project, sources, runner, config, events, cancel);
+        session.run.about.ignored_files = plan.about.ignored_files.clone();
         session.survey()?;
 
-        let ran_here: HashSet<_> = session.run.tests.iter().map(|test| &test.id).collect();
-        let mut needed = plan.tests.iter().filter(|test| !test.covered.is_empty());
+        let mut tests = plan.tests.clone();
+        restore_ids(&mut tests, &session.run.tests);
+        let ran_here: HashMap<_, _> = session
+            .run
+            .tests
+            .iter()
+            .map(|test| (&test.id, test))
+            .collect();
+        let mut needed = tests.iter().filter(|test| !test.covered.is_empty());
         if !cancel.is_cancelled()
-            && let Some(test) = needed.find(|test| !ran_here.contains(&test.id))
+            && let Some(test) = needed.find(|test| !ran_here.contains_key(&test.id))
         {
             return Err(Error::Failed(format!(
                 "the plan's test {} did not run here; give the plan's command, `{}`",
@@ -59,7 +74,21 @@ impl<'a> Session<'a> {
                 as_typed(&plan.about.command)
             )));
         }
-        session.run = plan;
+        // Controls are compared with these messages, of which the plan may have only a part.
+        for test in &mut tests {
+            if let Some(planned) = &mut test.failure
+                && let Some(here) = ran_here.get(&test.id).and_then(|own| own.failure.as_ref())
+                && is_concealed(&planned.message)
+            {
+                planned.message = here.message.clone();
+            }
+        }
+        session.run = Run {
+            program,
+            tests,
+            ..plan.clone()
+        };
+        session.saved_plan = Some(plan);
         session.run.about.cut_short = false;
         Ok(session)
     }
@@ -106,13 +135,16 @@ impl<'a> Session<'a> {
             shard: Some(shard),
             ..self.request(&progress)
         };
-        self.deepen(&request);
+        self.deepen(&request)?;
         if let Some(plan) = &mut self.run.evidence.plan {
             plan.shard = Some(shard);
         }
         if !self.run.evidence.has(Kind::Mutants) && !self.cancel.is_cancelled() {
             let cause = self.run.warnings.last().map_or("", |last| &last.text);
-            let text = format!("the plan cannot be carried out: {cause}");
+            let text = format!(
+                "the plan cannot be carried out: {}",
+                self.public.prose(cause)
+            );
             return Err(Error::Failed(text));
         }
         Ok(())

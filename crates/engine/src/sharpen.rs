@@ -8,15 +8,17 @@ use faultloc_exec::Cancel;
 use faultloc_syntax::languages;
 use faultloc_versions::changes::Changes;
 use faultloc_versions::regressions::Regressions;
-use faultloc_versions::sharpen::{Sharpener, Strategy, TestFile};
+use faultloc_versions::sharpen::{Emitted, Sharpener, Strategy, TestFile};
 
 use crate::config::Config;
+use crate::disks;
 use crate::error::{Error, Result};
 use crate::events::Events;
 use crate::locate::add_report;
 use crate::project::Project;
 use crate::selection::read_source;
-use crate::session::Session;
+use crate::session::{Session, save};
+use crate::store;
 
 pub struct Sharpening {
     pub strategy: Strategy,
@@ -28,7 +30,7 @@ pub struct Sharpened {
     /// With the selected tests among its own.
     pub run: Run,
     /// The source of the generated tests that were selected.
-    pub files: Vec<TestFile>,
+    pub emitted: Emitted,
 }
 
 impl Session<'_> {
@@ -39,18 +41,36 @@ impl Session<'_> {
         events: &dyn Events,
         cancel: &Cancel,
     ) -> Result<Sharpened> {
+        let (mut sharpened, root) = disks::guard(config, cancel, || {
+            let project = Project::find(config, events, cancel)?;
+            let root = project.root().to_owned();
+            Ok((
+                Self::sharpen_project(project, config, sharpening, events, cancel)?,
+                root,
+            ))
+        })?;
+        save(&mut sharpened.run, &root, config)?;
+        Ok(sharpened)
+    }
+
+    fn sharpen_project(
+        project: Project,
+        config: &Config,
+        sharpening: &Sharpening,
+        events: &dyn Events,
+        cancel: &Cancel,
+    ) -> Result<Sharpened> {
         let analysis = &config.analysis;
         let given = match &sharpening.candidates {
             Some(path) => read_candidates(&config.folder.join(path))?,
             None => Vec::new(),
         };
-        let project = Project::find(config, events, cancel)?;
         let mut session = Session::open(project, config, events, cancel)?;
         let since = session.since()?;
         let changes = session.changes()?;
         session.survey()?;
 
-        let mut files = Vec::new();
+        let mut emitted = Emitted::default();
         if session.has_suspects() {
             if let Some(report) = &analysis.report {
                 add_report(&mut session.run, report);
@@ -64,15 +84,15 @@ impl Session<'_> {
                     kinds.insert(kind);
                 }
             }
-            session.gather(kinds, since.as_ref());
+            session.gather(kinds, since.as_ref())?;
             match session.add_tests(changes.as_ref(), &given, sharpening.strategy) {
-                Ok(selected) => files = selected,
+                Ok(selected) => emitted = selected,
                 Err(runner::Error::Interrupted) => {}
-                Err(error) => return Err(error.into()),
+                Err(error) => return Err(session.concealed(error)),
             }
         }
         let run = session.finish();
-        Ok(Sharpened { run, files })
+        Ok(Sharpened { run, emitted })
     }
 
     fn add_tests(
@@ -80,10 +100,11 @@ impl Session<'_> {
         changes: Option<&Changes>,
         given: &[TestFile],
         strategy: Strategy,
-    ) -> runner::Result<Vec<TestFile>> {
+    ) -> runner::Result<Emitted> {
         let events = self.events;
         let progress = |text: String| events.progress(&text);
-        let options = self.search_options(&progress);
+        let public = self.public.clone();
+        let options = self.search_options(&public, &progress);
         let runner = &mut *self.runner;
         let good = match changes {
             Some(changes) => Some(Regressions::find(runner, &mut self.run, changes, options)?.good),
@@ -127,7 +148,7 @@ impl Sharpened {
     /// so it is kept, and the new one gets a number.
     pub fn write_tests(&self, folder: &Path) -> std::io::Result<()> {
         fs_err::create_dir_all(folder)?;
-        for file in &self.files {
+        for file in &self.emitted.files {
             let mut name = file.name.clone();
             let mut number = 1;
             while fs_err::read_to_string(folder.join(&name)).is_ok_and(|old| old != file.text) {
@@ -139,6 +160,7 @@ impl Sharpened {
             }
             // A Java class must be named for its file.
             let text = file.text.replace(stem(&file.name), stem(&name));
+            store::prepare_file(&self.run, &folder.join(&name))?;
             fs_err::write(folder.join(&name), text)?;
         }
         Ok(())

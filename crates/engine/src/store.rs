@@ -1,16 +1,22 @@
 //! Where runs are saved, and finding them again.
 
-use std::io;
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use faultloc_core::runner::is_full_disk;
 use faultloc_core::{Run, Warning, WarningKind};
 use faultloc_exec::write_atomically;
 use faultloc_formats::{gzoltar, saved};
+use fs_err::os::unix::fs::OpenOptionsExt;
 
 use crate::error::{Error, Result};
 
 const FOLDER: &str = ".faultloc";
 const NAME: &str = "run.db";
+/// The mode of a file that only its owner can read.
+const PRIVATE: u32 = 0o600;
 
 pub fn has_own_folder(root: &Path) -> bool {
     root.join(FOLDER).is_dir()
@@ -21,18 +27,49 @@ pub fn own_folder(root: &Path) -> io::Result<PathBuf> {
     let folder = root.join(FOLDER);
     fs_err::create_dir_all(&folder)?;
     let ignore = folder.join(".gitignore");
-    if ignore.symlink_metadata().is_err() {
+    // A full disk may have left it empty.
+    if !ignore
+        .symlink_metadata()
+        .is_ok_and(|metadata| metadata.len() > 0)
+    {
         fs_err::write(ignore, "*\n")?;
     }
     Ok(folder)
 }
 
-/// Saves the run, or adds a warning to it: a run that can't be saved is still worth showing.
-pub fn save_or_warn(run: &mut Run, root: &Path, path: Option<&Path>) {
-    if let Err(error) = save(run, root, path) {
-        let warning = Warning::new(WarningKind::NotSaved, error.to_string());
-        run.warnings.push(warning);
+/// Saves the run, or adds a warning to it: a run that can't be saved is still worth showing. Only a
+/// full disk is an error.
+pub fn save_or_warn(run: &mut Run, root: &Path, path: Option<&Path>) -> Result<()> {
+    match save(run, root, path) {
+        Err(error @ Error::FullDisk(_)) => return Err(error),
+        Err(error) => run
+            .warnings
+            .push(Warning::new(WarningKind::NotSaved, error.to_string())),
+        Ok(()) => {}
     }
+    Ok(())
+}
+
+/// Call this before writing anything of a run to a file. If the run is private, so is the file then.
+pub fn prepare_file(run: &Run, path: &Path) -> io::Result<()> {
+    let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
+    // `/dev/stdout` leads to a file that is not ours to change.
+    if !run.about.is_private || is_special || path.starts_with("/dev") {
+        return Ok(());
+    }
+    let mut options = fs_err::OpenOptions::new();
+    let file = options.append(true).create(true).mode(PRIVATE).open(path)?;
+    // Some file systems have no modes.
+    _ = file.set_permissions(Permissions::from_mode(PRIVATE));
+    Ok(())
+}
+
+/// Replaces a file whole or not at all. Nobody else can read it, even while it is written.
+fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name("."))?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// Writes the run whole or not at all: to `path`, or else into the project's own folder.
@@ -48,13 +85,22 @@ pub fn save(run: &Run, root: &Path, path: Option<&Path>) -> Result<()> {
         }
         fs_err::create_dir_all(file.parent().unwrap_or(root))?;
         let bytes = saved::to_bytes(run).map_err(io::Error::other)?;
-        write_atomically(&file, &bytes)
+        if run.about.is_private {
+            write_privately(&file, &bytes)
+        } else {
+            write_atomically(&file, &bytes)
+        }
     };
     write().map_err(|error| {
-        Error::Failed(format!(
+        let text = format!(
             "the run could not be saved as {}: {error}; --save names another place",
             file.display()
-        ))
+        );
+        if is_full_disk(&error) {
+            Error::FullDisk(format!("the disk is full, so {text}"))
+        } else {
+            Error::Failed(text)
+        }
     })
 }
 

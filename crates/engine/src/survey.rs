@@ -1,5 +1,6 @@
 //! The first run of the tests, and which of its failures are the ones to explain.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{self, COMMAND_FAILURE, Exit, Progress, Scope, Survey, names};
@@ -10,6 +11,7 @@ use faultloc_evidence::{Surveyed, confirm};
 use faultloc_formats::test_list;
 
 use crate::error::{Error, Result};
+use crate::secrets::public_text;
 use crate::selection::Selection;
 use crate::session::Session;
 use crate::{sources, unparsed};
@@ -34,6 +36,8 @@ impl Session<'_> {
             survey = self.run_tests(&scope)?;
         }
         self.events.test_output(&survey.output);
+        let public = public_text(self.config, &self.project, &self.run, &survey.output);
+        self.public = Arc::new(public);
         self.is_parallel = survey.parallel;
         self.run.tests = survey.tests;
         self.run.loaded = survey.loaded;
@@ -49,7 +53,7 @@ impl Session<'_> {
             self.confirm(Surveyed {
                 hides_checks: survey.hides_checks,
                 scope: &scope,
-            });
+            })?;
             // The plain command may have added failures.
             self.ignore_other_failures(&known_failures);
         }
@@ -82,6 +86,7 @@ impl Session<'_> {
              other source, put the build into the test command to have the source ranked",
             example.map_or("", |file| &file.path)
         );
+        self.run.about.ignored_files = added.iter().map(|file| file.path.clone()).collect();
         self.warn(WarningKind::BuiltCodeRanked, text);
         self.run.program = program;
         Ok(true)
@@ -141,15 +146,17 @@ impl Session<'_> {
         Ok(survey)
     }
 
-    fn confirm(&mut self, surveyed: Surveyed) {
+    fn confirm(&mut self, surveyed: Surveyed) -> Result<()> {
         self.events.progress("Checking the result without probes");
         match confirm(&mut *self.runner, &mut self.run, surveyed) {
             Ok(()) | Err(runner::Error::Interrupted) => {}
+            Err(error) if error.is_full_disk() => return Err(error.into()),
             Err(error) => self.warn(
                 WarningKind::NotRepeated,
                 format!("the result could not be checked without probes, so a failure may be flaky: {error}"),
             ),
         }
+        Ok(())
     }
 
     /// Fails if `--failing` names a test that there is not.
@@ -228,6 +235,7 @@ impl Session<'_> {
             return;
         }
         self.run.about.cut_short = true;
+        self.run.about.unrun = unrun;
         let cause = if self.cancel.is_cancelled() {
             "the interrupt"
         } else {

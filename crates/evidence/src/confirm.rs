@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use faultloc_core::runner::{COMMAND_FAILURE, Error, Exit, Outcome, Result, Runner, Scope, Survey};
+use faultloc_core::set_aside::Reason;
 use faultloc_core::text::count;
 use faultloc_core::{Failure, Run, Test, TestIndex, Verdict, Warning, WarningKind};
 
@@ -256,6 +257,7 @@ impl Confirmation<'_> {
             };
             if test.id != COMMAND_FAILURE {
                 named.push(index);
+                self.run.evidence.set_aside.insert(index, Reason::Probes);
             }
         }
         self.warn_of_each(

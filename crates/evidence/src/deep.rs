@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Error, Isolation, Plan, Result, Runner};
+use faultloc_core::set_aside::Reason;
 use faultloc_core::text::count;
 use faultloc_core::{Program, Run, Test, TestIndex, Warning, WarningKind, sample};
 use faultloc_exec::map_in_order;
 
 use crate::budget::Budget;
+use crate::losses::{self, Losses, TIME_OUTSIDE};
 use crate::mutation::TestPool;
 use crate::steps::Steps;
 use crate::trials::{Controls, Trials};
@@ -25,13 +27,15 @@ pub const DEEP: [Kind; 5] = [
 ];
 
 /// Adds to the run's evidence. What can't be had becomes a warning, and an interrupt keeps what was found until then.
-pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
+///
+/// Only a full disk is an error.
+pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) -> Result<()> {
     let kinds: BTreeSet<Kind> = DEEP
         .into_iter()
         .filter(|kind| request.kinds.contains(kind))
         .collect();
     if kinds.is_empty() || !runner.capabilities().trials {
-        return;
+        return Ok(());
     }
     // A worker borrows these for as long as it lives, while the run's evidence grows.
     let (program, tests) = (run.program.clone(), run.tests.clone());
@@ -47,6 +51,7 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
         passing: sample::nearest_passing(run, &followed.concat()),
         plan: plan::plan(run, &ranking, request, runner.capabilities().capacity),
         controls: Controls::default(),
+        stage: Stage::Building,
         program: &program,
         tests: &tests,
         followed,
@@ -54,28 +59,49 @@ pub fn deepen(runner: &mut dyn Runner, run: &mut Run, request: &Request) {
         request,
         run,
     };
-    let result = pass.carry_out(runner);
-    let Pass { run, budget, .. } = pass;
-    run.about.cut_short |= budget.is_out_of_time();
-    if budget.is_out_of_time() && !request.every_mutant {
-        let tried = count(run.evidence.mutants.len(), "mutant");
-        run.warnings.push(Warning::new(
-            WarningKind::BudgetSpent,
-            format!("the clock ended the search after {tried}; --budget gives it longer"),
-        ));
-    }
-    let text = match result {
-        Err(Error::CannotConfine(why)) => {
-            format!("no mutants or traces, since {why}; --unconfined allows them all the same")
-        }
-        Err(error @ (Error::CannotRun(_) | Error::Rejected(..) | Error::Io(_))) => {
-            format!("mutants and traces ended early: {error}")
-        }
-        Ok(()) | Err(Error::Interrupted) => return,
+    let sought = pass.followed.concat();
+    let error = match pass.carry_out(runner) {
+        Err(Error::Interrupted) => return Ok(()),
+        Err(error) if error.is_full_disk() => return Err(error),
+        result => result.err(),
     };
-    run.about.cut_short |= request.shard.is_some();
+    let mut losses = pass.losses(&sought, error.as_ref());
+    let is_out_of_time = pass.budget.is_out_of_time();
+    if let Err(error) = pass.find_causes(runner, &mut losses) {
+        if error.is_full_disk() {
+            return Err(error);
+        }
+        tracing::debug!(output = %error, "The controls could not be run outside the sandbox");
+    }
+    run.about.cut_short |= is_out_of_time || (error.is_some() && request.shard.is_some());
+    if is_out_of_time && !request.every_mutant {
+        warn_of_clock(run, &losses);
+    }
+    losses::report(run, losses, error.as_ref());
+    Ok(())
+}
+
+fn warn_of_clock(run: &mut Run, losses: &Losses) {
+    let tried = count(run.evidence.mutants.len(), "mutant");
+    let mut text = format!("the clock ended the search after {tried}");
+    let untried = losses
+        .values()
+        .filter(|reason| **reason == Reason::Budget)
+        .count();
+    if untried > 0 {
+        text += &format!(", with {} set aside", count(untried, "test"));
+    }
+    text += "; --budget gives it longer";
     run.warnings
-        .push(Warning::new(WarningKind::EvidenceMissing, text));
+        .push(Warning::new(WarningKind::BudgetSpent, text));
+}
+
+/// How far the deep pass has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Building,
+    Controls,
+    Evidence,
 }
 
 struct Pass<'a> {
@@ -89,6 +115,7 @@ struct Pass<'a> {
     plan: Plan,
     controls: Controls,
     budget: Budget,
+    stage: Stage,
 }
 
 impl Pass<'_> {
@@ -109,7 +136,9 @@ impl Pass<'_> {
             let is_last = isolation != Isolation::SideBySide;
             (self.plan.isolation, self.controls) = (isolation, Controls::default());
             let builds = runner.capabilities().capacity.builds;
+            self.stage = Stage::Building;
             let worker = runner.prepare(self.program, &self.plan, &needed)?;
+            self.stage = Stage::Controls;
             let (controls, budget) = (&self.controls, &self.budget);
             let trials = Trials {
                 worker: &*worker,
@@ -132,6 +161,7 @@ impl Pass<'_> {
                 || !sound.iter().any(Vec::is_empty)
                 || (is_last && !sound.concat().is_empty())
             {
+                self.stage = Stage::Evidence;
                 self.followed = sound;
                 let pool = TestPool {
                     tests: self.tests,
@@ -155,16 +185,67 @@ impl Pass<'_> {
                     left.truncate(builds);
                 }
                 steps.control_edits(trials, &left)?;
+                trials.repeat_failed_controls()?;
                 drop(worker);
                 return steps.edit_mutants(runner, self.program, controls, budget, left);
             }
+            if is_last {
+                trials.repeat_failed_controls()?;
+            }
         }
-        let why = "the failing tests end otherwise when run alone";
-        Err(if self.request.unconfined {
-            Error::CannotRun(why.to_owned())
-        } else {
-            Error::CannotConfine(format!("{why} and confined"))
-        })
+        Ok(())
+    }
+
+    /// The tests that are set aside, as far as the trials tell why. `sought` are the failing ones that were to be followed.
+    fn losses(&self, sought: &[TestIndex], error: Option<&Error>) -> Losses {
+        let has_lost_mutants = !self.plan.mutants.is_empty()
+            && self.run.evidence.mutants.is_empty()
+            && self.request.shard.is_none();
+        let of_all = match error {
+            Some(Error::CannotConfine(_)) => Some(Reason::NoSandbox),
+            Some(_) if self.stage == Stage::Building => Some(Reason::BuildFailed),
+            Some(_) => Some(Reason::TrialsFailed),
+            None if !has_lost_mutants => None,
+            None if self.budget.is_out_of_time() => Some(Reason::Budget),
+            None => Some(Reason::NoMutant),
+        };
+        let mut losses = self.controls.losses();
+        for &test in sought {
+            let has_own_reason = losses
+                .get(&test)
+                .is_some_and(|own| *own != Reason::NotTraced);
+            let unreached = (!self.controls.has(test)).then_some(Reason::Budget);
+            if !has_own_reason && let Some(reason) = of_all.or(unreached) {
+                losses.insert(test, reason);
+            }
+        }
+        losses
+    }
+
+    /// Sees whether the sandbox is why controls failed, so that `--unconfined` is advised only where it helps.
+    fn find_causes(&self, runner: &mut dyn Runner, losses: &mut Losses) -> Result<()> {
+        if self.request.unconfined {
+            for reason in losses
+                .values_mut()
+                .filter(|reason| **reason == Reason::Unexplained)
+            {
+                *reason = Reason::Alone;
+            }
+            return Ok(());
+        }
+        let mut suspects = Vec::new();
+        for (&test, reason) in losses.iter() {
+            let has_not_started = *reason == Reason::TrialsFailed && self.stage == Stage::Controls;
+            if has_not_started || matches!(reason, Reason::Unexplained | Reason::TooSlow) {
+                suspects.push(test);
+            }
+        }
+        let time = match self.request.budget {
+            Some(_) => self.budget.time_left().min(TIME_OUTSIDE),
+            None => TIME_OUTSIDE,
+        };
+        (self.request.progress)("Finding out why tests are set aside".to_owned());
+        losses::try_outside_sandbox(runner, self.run, suspects, time, losses)
     }
 }
 

@@ -4,6 +4,7 @@
 mod budget;
 mod confirm;
 mod deep;
+mod losses;
 mod mutation;
 mod observe;
 mod plan;

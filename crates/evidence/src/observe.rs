@@ -62,6 +62,7 @@ impl<'a> Observer<'a> {
             checks: stretches.len() as u32,
             in_checks: in_checks.into_iter().collect(),
             moments: self.moments(last),
+            origins: None,
         };
         self.evidence.executions.push(execution);
         last
@@ -148,6 +149,7 @@ impl<'a> Observer<'a> {
                 failing: Vec::new(),
                 passing: Facts::default(),
                 passing_runs: 0,
+                has_ranks: false,
             });
             known.len() - 1
         }))

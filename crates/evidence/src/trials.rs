@@ -1,15 +1,17 @@
 //! Running trials against a control: the same test on the same worker with nothing switched on.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use faultloc_core::evidence::Effect;
 use faultloc_core::runner::{Limit, Outcome, Result, Switch, Trial, Watch, Worker};
+use faultloc_core::set_aside::Reason;
 use faultloc_core::text::difference;
 use faultloc_core::{Failure, Test, TestIndex, Verdict};
+use parking_lot::Mutex;
 
 use crate::budget::{Budget, TEST, TRIAL};
+use crate::losses::Losses;
 
 /// A test may cost this many times its control before it is taken to be in a loop.
 const SLOWER: u32 = 10;
@@ -20,9 +22,12 @@ const HANG_TIME: Duration = Duration::from_millis(500);
 /// The most that a test's statements count for. One that loops without end counts for as much.
 const MOST_WORK: u64 = 40 * TRIAL;
 
-/// What each test does unchanged, or None if that is not what it did in the survey.
 #[derive(Default)]
-pub struct Controls(Mutex<HashMap<TestIndex, Option<Outcome>>>);
+pub struct Controls {
+    /// What each test does unchanged, or None if that is not what it did in the survey.
+    outcomes: Mutex<HashMap<TestIndex, Option<Outcome>>>,
+    losses: Mutex<Losses>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Trials<'a> {
@@ -35,12 +40,16 @@ pub struct Trials<'a> {
 impl Controls {
     /// From now on a test without a control is not run.
     pub fn close(&self, tests: usize) {
-        let mut controls = self.lock();
+        let mut controls = self.outcomes.lock();
         (0..tests as TestIndex).for_each(|test| _ = controls.entry(test).or_insert(None));
     }
 
-    fn lock(&self) -> MutexGuard<'_, HashMap<TestIndex, Option<Outcome>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn has(&self, test: TestIndex) -> bool {
+        matches!(self.outcomes.lock().get(&test), Some(Some(_)))
+    }
+
+    pub fn losses(&self) -> Losses {
+        self.losses.lock().clone()
     }
 }
 
@@ -50,13 +59,23 @@ impl Trials<'_> {
         let missing: Vec<TestIndex> = tests
             .iter()
             .copied()
-            .filter(|test| !self.controls.lock().contains_key(test))
+            .filter(|test| !self.controls.outcomes.lock().contains_key(test))
             .collect();
         for (test, outcome) in self.observe(&missing, Watch::Nothing)? {
             let agrees = self.agrees(test, &outcome);
-            self.controls.lock().insert(test, agrees.then_some(outcome));
+            if !agrees {
+                let reason = match outcome.verdict {
+                    Verdict::TimedOut => Reason::TooSlow,
+                    _ => Reason::Unexplained,
+                };
+                self.set_aside(test, &outcome, reason);
+            }
+            self.controls
+                .outcomes
+                .lock()
+                .insert(test, agrees.then_some(outcome));
         }
-        let controls = self.controls.lock();
+        let controls = self.controls.outcomes.lock();
         Ok(tests
             .iter()
             .copied()
@@ -64,8 +83,31 @@ impl Trials<'_> {
             .collect())
     }
 
+    /// Notes why an outcome of a test is of no use, unless the budget's end is why.
+    pub fn set_aside(&self, test: TestIndex, outcome: &Outcome, reason: Reason) {
+        let reason = if self.was_cut_off(outcome) {
+            Reason::Budget
+        } else {
+            reason
+        };
+        self.controls.losses.lock().insert(test, reason);
+    }
+
+    /// A control that agrees the second time is flaky, and nothing else is to blame for it.
+    pub fn repeat_failed_controls(&self) -> Result<()> {
+        let mut losses = self.controls.losses();
+        losses.retain(|_, reason| *reason == Reason::Unexplained);
+        let failed = Vec::from_iter(losses.into_keys());
+        for (test, outcome) in self.observe(&failed, Watch::Nothing)? {
+            if self.agrees(test, &outcome) {
+                self.set_aside(test, &outcome, Reason::Flaky);
+            }
+        }
+        Ok(())
+    }
+
     pub fn control(&self, test: TestIndex) -> Option<Outcome> {
-        self.controls.lock().get(&test)?.clone()
+        self.controls.outcomes.lock().get(&test)?.clone()
     }
 
     pub fn agrees(&self, test: TestIndex, outcome: &Outcome) -> bool {
@@ -139,7 +181,7 @@ impl Trials<'_> {
 
     /// Probes that count statements only when they trace tell the cost of a test here.
     pub fn note_steps(&self, test: TestIndex, steps: u64) {
-        if let Some(Some(control)) = self.controls.lock().get_mut(&test) {
+        if let Some(Some(control)) = self.controls.outcomes.lock().get_mut(&test) {
             control.steps = control.steps.max(steps);
         }
     }

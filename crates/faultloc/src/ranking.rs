@@ -194,6 +194,7 @@ impl Options {
             }
             None => Status::Done("ranked"),
         };
+        terminal::prepare_output(common, run)?;
         let top = common.top.map(usize::from);
         if common.format == Format::Json {
             let name = if self.level == Level::Branch {
@@ -209,7 +210,7 @@ impl Options {
             };
             let (complete, confidence) = (
                 !run.about.cut_short,
-                ranking.confidence().map(|confidence| confidence.name()),
+                ranking.confidence(run).map(|confidence| confidence.name()),
             );
             terminal::emit_json(
                 common,

@@ -1,14 +1,18 @@
 //! Results go to standard output or a file; progress and warnings go to standard error.
 
+use std::fs::DirBuilder;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
+use faultloc_core::Run;
 pub use faultloc_core::text::plain;
+use faultloc_engine::store;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::options::Common;
+use crate::options::{Common, Format};
 use crate::outcome::Status;
 
 pub const BOLD: Style = Style::new().bold();
@@ -16,6 +20,19 @@ pub const DIM: Style = Style::new().dimmed();
 pub const RED: Style = AnsiColor::Red.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Call this before writing a result, so that the output of a private run is private too.
+pub fn prepare_output(common: &Common, run: &Run) -> anyhow::Result<()> {
+    let Some(path) = common.output.as_ref().filter(|_| run.about.is_private) else {
+        return Ok(());
+    };
+    let prepared = if common.format == Format::Gzoltar {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)
+    } else {
+        store::prepare_file(run, path)
+    };
+    prepared.with_context(|| format!("cannot write {}", path.display()))
+}
 
 /// Writes a result that may hold styles. They are dropped where colour is off.
 pub fn emit(common: &Common, text: &str) -> anyhow::Result<()> {

@@ -29,6 +29,9 @@ pub struct Testing {
     /// Let changed code write outside its scratch folder and open connections
     #[arg(long)]
     unconfined: bool,
+    /// Show and save values that neither the tests' output nor the tracked files hold. They may be secret
+    #[arg(long)]
+    show_values: bool,
     /// For any other kind of test: a shell command in which {} is the test. It leaves coverage in $FAULTLOC_COVERAGE
     #[arg(
         long,
@@ -67,6 +70,9 @@ impl Testing {
             _ if self.command.is_empty() => TestCommand::Detect,
             _ => TestCommand::Given(self.command),
         };
+        if self.show_values {
+            common.log.show_values();
+        }
         let here = std::env::current_dir().context("cannot tell the current folder")?;
         let mut config = Config {
             command,
@@ -76,6 +82,7 @@ impl Testing {
             budget: self.budget,
             timeout: self.timeout,
             unconfined: self.unconfined,
+            shows_values: self.show_values,
             jobs: common.jobs(),
             seed: common.seed,
             ..Config::new(here)

@@ -8,9 +8,10 @@ pub mod reduction;
 
 use std::fmt::Write;
 
+use faultloc_core::confidence::Confidence;
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranker::Ranker;
-use faultloc_core::ranking::{Confidence, Ranked, Ranking, Way, shown_number};
+use faultloc_core::ranking::{Ranked, Ranking, Way, shown_number};
 use faultloc_core::runner::COMMAND_FAILURE;
 use faultloc_core::text::{Lines, brief, count, last_lines};
 use faultloc_core::{Run, Test, TestIndex, Verdict};
@@ -72,8 +73,8 @@ pub fn render(
         }
     }
     moved::render(&mut out, run, ranking, ranker);
-    if let Some(confidence) = ranking.confidence() {
-        let _ = writeln!(out, "\n{DIM}{}{DIM:#}", closing(run, confidence));
+    if let Some(confidence) = ranking.confidence(run) {
+        let _ = writeln!(out, "\n{DIM}{}{DIM:#}", closing(run, ranking, confidence));
     }
     out
 }
@@ -160,7 +161,7 @@ fn failures(out: &mut String, run: &Run, failing: &[TestIndex]) {
     }
 }
 
-fn closing(run: &Run, confidence: Confidence) -> String {
+fn closing(run: &Run, ranking: &Ranking, confidence: Confidence) -> String {
     let mut text = match confidence {
         Confidence::High => "Confidence is high: the first line stands well above the rest.",
         Confidence::Medium => {
@@ -171,6 +172,16 @@ fn closing(run: &Run, confidence: Confidence) -> String {
         }
     }
     .to_owned();
+    if ranking.has_lost_confidence(run) {
+        text = format!(
+            "Confidence is {}, since evidence was lost.",
+            confidence.name()
+        );
+    }
+    let set_aside: usize = run.set_aside().iter().map(|entry| entry.count).sum();
+    if set_aside > 0 {
+        let _ = write!(text, " {} set aside.", count(set_aside, "test"));
+    }
     let absent = [
         (run.count(Verdict::passes) == 0, "passing tests"),
         (

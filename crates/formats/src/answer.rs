@@ -2,7 +2,7 @@
 
 use faultloc_core::features::{NAMES, Reason, Table};
 use faultloc_core::ranking::{Line, Ranked, Ranking, Way};
-use faultloc_core::{Counts, ElementId, Program, Run, TestIndex, Verdict, Warning};
+use faultloc_core::{Counts, ElementId, Program, Run, TestIndex, Verdict, Warning, set_aside};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 /// The fields that every command with a ranking prints.
@@ -74,6 +74,13 @@ struct Group<'a, L> {
     failing: Vec<&'a str>,
     message: &'a str,
     lines: L,
+}
+
+#[derive(serde::Serialize)]
+struct SetAsideEntry<'a> {
+    reason: set_aside::Reason,
+    count: usize,
+    tests: Vec<&'a str>,
 }
 
 struct List<I>(I);
@@ -201,6 +208,12 @@ impl Serialize for Answer<'_> {
             object.serialize_entry(name, &List(entries))?;
         }
         object.serialize_entry("groups", &List(groups))?;
+        let set_aside = run.set_aside().into_iter().map(|entry| SetAsideEntry {
+            reason: entry.reason,
+            count: entry.count,
+            tests: self.ids(&entry.tests),
+        });
+        object.serialize_entry("set_aside", &List(set_aside))?;
         object.serialize_entry::<_, [Warning]>("warnings", &run.warnings)?;
         object.end()
     }

@@ -15,12 +15,16 @@ pub mod snapshot;
 
 use std::time::Instant;
 
+use faultloc_core::secrets::PublicText;
+
 /// What the searches of `isolate` and `sharpen` may do, and where they report.
 #[derive(Clone, Copy)]
 pub struct SearchOptions<'a> {
     pub deadline: Option<Instant>,
     pub unconfined: bool,
     pub seed: u64,
+    /// What may be shown of the text that other versions and generated tests give.
+    pub public: &'a PublicText,
     pub progress: &'a dyn Fn(String),
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use faultloc_core::runner::{Error, Result, Runner, Version, Visit};
+use faultloc_core::secrets::PublicText;
 use faultloc_core::text::{brief, count};
 use faultloc_core::{Program, Run, Test, Verdict, Warning, WarningKind};
 
@@ -58,7 +59,7 @@ impl Regressions {
             newer_tests: NewerTests::default(),
         };
         let ran = this.run_on_good(runner, &run.program, options)?;
-        this.keep_passing(&ran, &mut run.warnings)?;
+        this.keep_passing(&ran, options.public, &mut run.warnings)?;
         if let Some(first) = this.newer_tests.paths().first() {
             let files = count(this.newer_tests.paths().len(), "file");
             let text = format!(
@@ -103,7 +104,12 @@ impl Regressions {
     }
 
     /// Drops the tests that did not pass on the good version.
-    fn keep_passing(&mut self, ran: &[Test], warnings: &mut Vec<Warning>) -> Result<()> {
+    fn keep_passing(
+        &mut self,
+        ran: &[Test],
+        public: &PublicText,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<()> {
         let others: Vec<Test> = self
             .tests
             .extract_if(.., |test| !passes(ran, test))
@@ -115,18 +121,19 @@ impl Regressions {
         let failure = result
             .or(ran.first())
             .and_then(|test| test.failure.as_ref());
-        let message = brief(
-            failure.map_or("it does not run", |failure| &failure.message),
-            200,
-        );
+        let message = failure.map_or("", |failure| &failure.message);
         let was_left_out = result.is_none_or(|test| test.verdict == Verdict::Skipped)
             && !self.newer_tests.paths().is_empty();
-        let cause = if lacks_a_name(&message) || was_left_out {
+        let cause = if lacks_a_name(message) || was_left_out {
             "lacks something that is used by"
         } else {
             "also fails"
         };
-        let text = format!("the good version {cause} {}: {message}", other.id);
+        let shown = match failure {
+            Some(_) => brief(&public.message(message), 200),
+            None => "it does not run".to_owned(),
+        };
+        let text = format!("the good version {cause} {}: {shown}", other.id);
         if self.tests.is_empty() {
             let advice = "Name a version on which the test passes";
             return Err(Error::CannotRun(format!("{text}\n{advice}")));

@@ -14,6 +14,7 @@ use faultloc_core::evidence::Generated;
 use faultloc_core::ranker::Ranker;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::runner::{Result, Runner, Version};
+use faultloc_core::secrets::PublicText;
 use faultloc_core::text::count;
 use faultloc_core::{FileId, Run, Test, TestIndex, Warning, WarningKind};
 use faultloc_syntax::sketch::{Expectation, Sketch, Slot, Stock, variants};
@@ -36,6 +37,27 @@ struct Candidate {
     slot: Slot,
     sketch: Sketch,
     expectation: Expectation,
+    /// It comes from arguments that were seen at run time, and are not public.
+    has_secret_input: bool,
+}
+
+impl Candidate {
+    /// Whether its source may be written out.
+    fn is_public(&self, public: &PublicText) -> bool {
+        let has_public_result = match &self.expectation {
+            Expectation::Gives(text) => public.holds_parts(text, &self.sketch.body),
+            _ => true,
+        };
+        has_public_result && !self.has_secret_input
+    }
+}
+
+/// The source of the selected tests.
+#[derive(Default)]
+pub struct Emitted {
+    pub files: Vec<TestFile>,
+    /// How many tests are not in them, since they hold values that are not public.
+    pub withheld: usize,
 }
 
 /// Source that holds tests.
@@ -57,7 +79,7 @@ pub struct Sharpener<'a> {
 
 impl Sharpener<'_> {
     /// Adds the selected tests to the run. Gives the files that hold them.
-    pub fn sharpen(&self, runner: &mut dyn Runner, run: &mut Run) -> Result<Vec<TestFile>> {
+    pub fn sharpen(&self, runner: &mut dyn Runner, run: &mut Run) -> Result<Emitted> {
         let mut ranking = Ranking::new(run, self.guide);
         let mut candidate_runner = CandidateRunner {
             runner,
@@ -83,10 +105,13 @@ impl Sharpener<'_> {
         }
         self.inform(&mut ranking, run, &tests);
         let selected = select::select(self.strategy, run, &ranking, &tests);
-        let emitted = candidate_runner::emit(
-            run,
-            &Vec::from_iter(selected.iter().filter_map(|&at| candidates.get(at))),
-        );
+        let chosen = selected.iter().filter_map(|&at| candidates.get(at));
+        let (public, secret): (Vec<&Candidate>, Vec<&Candidate>) =
+            chosen.partition(|candidate| candidate.is_public(self.options.public));
+        let emitted = Emitted {
+            files: candidate_runner::emit(run, &public),
+            withheld: secret.len(),
+        };
         run.evidence.generated = Some(Generated {
             candidates: tried,
             selected: selected.len(),
@@ -118,7 +143,7 @@ impl Sharpener<'_> {
         good: &Version,
     ) -> Result<(usize, Vec<Candidate>, Vec<Test>)> {
         let (run, mut stock) = (candidate_runner.run, Stock::default());
-        let mut parents = seeds::seeds(run, ranking, &mut stock);
+        let mut parents = seeds::seeds(run, ranking, self.options.public, &mut stock);
         if parents.is_empty() {
             return Ok(Default::default());
         }

@@ -1,7 +1,7 @@
 //! Where the wrong value came from: the statement that first produced it, and the conditions that led there.
 
 use super::{Basis, Feature, Table, order};
-use crate::evidence::{Execution, Moment};
+use crate::evidence::{Execution, Moment, Origin, Origins};
 use crate::site::{Observed, Role};
 use crate::text::{brief, difference};
 use crate::{ElementId, Run};
@@ -21,35 +21,26 @@ struct Seen<'a> {
 pub fn fill(basis: &Basis, table: &mut Table) {
     let executions = order::followed(basis, table);
     for execution in &executions {
-        let Some(compared) = basis
-            .run
-            .test(execution.test)
-            .failure
-            .as_ref()
-            .and_then(|failure| failure.compared.as_ref())
-        else {
+        let Some(origins) = origins(basis.run, execution) else {
             continue;
         };
-        let seen = seen(basis.run, execution);
-        let (wrong, expected) = orient(compared, &seen);
-        let origins = origins(wrong, expected, &seen);
-        let share = 1.0 / (origins.len() * executions.len()) as f64;
-        for origin in origins {
-            let element = origin.observed.element;
+        let share = 1.0 / (origins.sources.len() * executions.len()) as f64;
+        for origin in &origins.sources {
+            let element = origin.element;
             table.add(Feature::Origin, element, share);
-            let text = match origin.text == wrong {
-                true => format!(
+            let text = match &origin.whole {
+                None => format!(
                     "It first produces `{}`, where the test wants `{}`.",
-                    shown(wrong),
-                    shown(expected)
+                    shown(&origins.wrong),
+                    shown(&origins.expected)
                 ),
-                false => format!(
+                Some(whole) => format!(
                     "The wrong part of the result first appears here, in `{}`.",
-                    shown(origin.text)
+                    shown(whole)
                 ),
             };
             table.explain(element, "origin", text);
-            for (nearness, decision) in decisions_before(basis.run, execution, origin).enumerate() {
+            for (nearness, &decision) in origin.decisions.iter().enumerate() {
                 table.add(Feature::Chose, decision, share / (1 + nearness) as f64);
                 if nearness == 0 {
                     let line = basis.run.program.element(element).line;
@@ -62,6 +53,27 @@ pub fn fill(basis: &Basis, table: &mut Table) {
             }
         }
     }
+}
+
+/// Those that an execution has kept, or else those that its moments show.
+pub fn origins(run: &Run, execution: &Execution) -> Option<Origins> {
+    if execution.moments.is_empty() {
+        return execution.origins.clone();
+    }
+    let failure = run.test(execution.test).failure.as_ref()?;
+    let seen = seen(run, execution);
+    let (wrong, expected) = orient(failure.compared.as_ref()?, &seen);
+    let origin = |first: &Seen| Origin {
+        element: first.observed.element,
+        whole: (first.text != wrong).then(|| first.text.to_owned()),
+        decisions: decisions_before(run, execution, first).collect(),
+    };
+    let firsts = first_appearances(wrong, expected, &seen);
+    Some(Origins {
+        wrong: wrong.to_owned(),
+        expected: expected.to_owned(),
+        sources: firsts.into_iter().map(origin).collect(),
+    })
 }
 
 fn shown(text: &str) -> String {
@@ -106,7 +118,7 @@ fn orient<'a>((left, right): &'a (String, String), seen: &[Seen]) -> (&'a str, &
     }
 }
 
-fn origins<'a>(wrong: &str, expected: &str, seen: &'a [Seen<'a>]) -> Vec<&'a Seen<'a>> {
+fn first_appearances<'a>(wrong: &str, expected: &str, seen: &'a [Seen<'a>]) -> Vec<&'a Seen<'a>> {
     if wrong.len() < TELLING || COMMON.contains(&wrong) {
         // Such a value is followed only while it is handed up from one result to the next.
         let results = seen

@@ -123,14 +123,18 @@ fn breaches(profile: &Profile, table: &Table, followed: f64) -> Vec<Breach> {
         .filter(|_| profile.passing_runs >= RUNS_FOR_RANGE)
     {
         let ranges = || failing.iter().filter_map(|facts| facts.range);
+        let shown = |end: f64| match profile.has_ranks {
+            true => "its usual range".to_owned(),
+            false => format!("{end:?}"),
+        };
         let sides = [
             (
                 ranges().filter(|range| range.0 < low).count(),
-                format!("below {low:?}"),
+                format!("below {}", shown(low)),
             ),
             (
                 ranges().filter(|range| range.1 > high).count(),
-                format!("above {high:?}"),
+                format!("above {}", shown(high)),
             ),
         ];
         let breach = |(tests, state): (usize, String)| Breach {

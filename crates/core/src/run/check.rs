@@ -49,6 +49,22 @@ impl Run {
                 && elements.all(is_element)
                 && execution.moments.iter().all(is_sound)
         })?;
+        all("origins", &evidence.executions, |execution| {
+            let origins = execution.origins.iter();
+            let mut sources = origins.flat_map(|origins| &origins.sources);
+            sources.all(|source| {
+                source
+                    .decisions
+                    .iter()
+                    .chain([&source.element])
+                    .all(is_element)
+            })
+        })?;
+        all(
+            "tests set aside",
+            &Vec::from_iter(evidence.set_aside.keys().copied()),
+            is_test,
+        )?;
         all("conditions", &evidence.conditions, |outcomes| {
             is_element(&outcomes.condition.element) && outcomes.tests.iter().flatten().all(is_test)
         })?;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use faultloc_core::TestIndex;
 use faultloc_core::evidence::Kind;
 use faultloc_core::runner::{Result, Watch};
+use faultloc_core::set_aside::Reason;
+use faultloc_core::{TestIndex, Verdict};
 use faultloc_exec::map_in_order;
 
 use super::{BATCH, Steps};
@@ -46,11 +47,17 @@ impl Steps<'_> {
             for outcomes in map_in_order(round, self.jobs, |(tests, watch)| {
                 trials.observe(tests, *watch)
             }) {
-                // Where watching changed the verdict, what it saw is not the test's doing.
-                for (test, outcome) in outcomes?
-                    .into_iter()
-                    .filter(|(test, outcome)| trials.agrees(*test, outcome))
-                {
+                for (test, outcome) in outcomes? {
+                    let agrees = trials.agrees(test, &outcome);
+                    // A crash or a hang may well leave no trace.
+                    let is_trace_due = trials.tests[test as usize].verdict == Verdict::Failed;
+                    if is_trace_due && (!agrees || outcome.is_trace_cut) {
+                        trials.set_aside(test, &outcome, Reason::NotTraced);
+                    }
+                    // Where watching changed the verdict, what it saw is not the test's doing.
+                    if !agrees {
+                        continue;
+                    }
                     if outcome.verdict.passes() {
                         observer.passing(test, &outcome.events);
                     } else if !outcome.events.is_empty() && !outcome.is_trace_cut {

@@ -1,6 +1,7 @@
 //! The deep pass, against a fake runner. Tests whose names start with `fails` fail in the survey.
 
 mod fake;
+mod losses;
 
 use std::time::Duration;
 
@@ -89,7 +90,7 @@ fn deepen_within(budget: Option<Duration>, runner: &mut FakeRunner, run: &mut Ru
         unconfined: false,
         progress: &|_| {},
     };
-    deepen(runner, run, &request);
+    deepen(runner, run, &request).unwrap();
     run.check().unwrap();
 }
 

@@ -81,6 +81,7 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         .map(|element| statement(&run, &table, &lines, element))
         .collect();
     let status = Status::Done("explained");
+    terminal::prepare_output(common, &run)?;
     if common.format == Format::Json {
         terminal::emit_json(
             common,

@@ -45,6 +45,7 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     } else {
         Status::Done("isolated")
     };
+    terminal::prepare_output(common, &isolation.run)?;
     if common.format == Format::Json {
         terminal::emit_json(common, &to_json(&isolation, status))?;
     } else {

@@ -28,6 +28,6 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     let ranker = arguments.ranking.by.ranker()?;
     let mut run = shards::merge(&arguments.runs)?;
-    store::save_or_warn(&mut run, Path::new("."), arguments.save.as_deref());
+    store::save_or_warn(&mut run, Path::new("."), arguments.save.as_deref())?;
     arguments.ranking.present_saved(run, &ranker, common)
 }

@@ -76,8 +76,15 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
         sharpened
             .write_tests(folder)
             .with_context(|| format!("cannot write the tests to {}", folder.display()))?;
-        let files = count(sharpened.files.len(), "file");
+        let files = count(sharpened.emitted.files.len(), "file");
         terminal::note(common, &format!("Wrote {files} to {}", folder.display()));
+        if sharpened.emitted.withheld > 0 {
+            let text = format!(
+                "left out {} with values that neither the tests' output nor the tracked files hold; --show-values writes all",
+                count(sharpened.emitted.withheld, "test")
+            );
+            terminal::warn(common, &text);
+        }
     }
     Ok(status)
 }

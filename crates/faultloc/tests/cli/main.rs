@@ -3,6 +3,7 @@
 mod cargo;
 mod ctest;
 mod debloat;
+mod disks;
 mod each;
 mod evidence;
 mod go;
@@ -14,6 +15,7 @@ mod log;
 mod manual;
 mod node;
 mod page;
+mod privacy;
 mod pytest;
 mod python_project;
 mod rank;

@@ -354,7 +354,7 @@ fn without_a_sign_of_memoization_pytest_starts_only_for_the_survey_and_the_serve
     let log = project.read(".faultloc/debug.log");
     let starts = log
         .lines()
-        .filter(|line| line.contains("starting [") && line.contains("\"pytest\""));
+        .filter(|line| line.contains(", starting `") && line.contains("-m pytest"));
     assert_eq!(starts.count(), 2, "{log}");
 }
 

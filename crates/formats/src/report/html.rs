@@ -62,7 +62,7 @@ fn data(report: Report) -> Value {
         .chain(groups.iter().filter(|_| groups.len() > 1));
     json!({
         "headline": report.headline(),
-        "confidence": report.ranking.confidence().map(|confidence| confidence.name()),
+        "confidence": report.ranking.confidence(run).map(|confidence| confidence.name()),
         "warnings": Vec::from_iter(run.warnings.iter().map(|warning| &warning.text)),
         "files": Vec::from_iter(files),
         "functions": Vec::from_iter(program.functions.iter().map(|function| &function.name)),

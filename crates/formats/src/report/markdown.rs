@@ -28,7 +28,7 @@ pub fn write(report: Report, out: &mut dyn Write) -> io::Result<()> {
             .suspects(group, SUSPECTS)
             .try_for_each(|entry| suspect(&entry, &group.shown(entry.score), &source, out))?;
     }
-    if let Some(confidence) = report.ranking.confidence() {
+    if let Some(confidence) = report.ranking.confidence(report.run) {
         writeln!(out, "\nConfidence is {}.", confidence.name())?;
     }
     report

@@ -1,8 +1,11 @@
 //! Where generation starts: the failing tests, their neighbours, and direct calls of the suspect functions.
 
+use std::cell::Cell;
+
 use faultloc_core::evidence::Moment;
 use faultloc_core::ranking::Ranking;
 use faultloc_core::sample;
+use faultloc_core::secrets::PublicText;
 use faultloc_core::site::Role;
 use faultloc_core::text::words;
 use faultloc_core::value::Value;
@@ -16,14 +19,19 @@ const NEIGHBOURS: usize = 3;
 const CALLED_FUNCTIONS: usize = 4;
 
 /// The most promising first. Their constants, and those of the suspects, go into the stock.
-pub fn seeds(run: &Run, ranking: &Ranking, stock: &mut Stock) -> Vec<Candidate> {
+pub fn seeds(
+    run: &Run,
+    ranking: &Ranking,
+    public: &PublicText,
+    stock: &mut Stock,
+) -> Vec<Candidate> {
     let failing = sample::tests_to_follow(run, ranking).concat();
     let neighbours = sample::nearest_passing(run, &failing)
         .into_iter()
         .take(4 * NEIGHBOURS);
     let mut families: Vec<Vec<Candidate>> = failing
         .iter()
-        .map(|&test| of_test(run, test, stock))
+        .map(|&test| of_test(run, test, public, stock))
         .collect();
     for tests in [
         select::telling(run, ranking, 2 * NEIGHBOURS),
@@ -32,7 +40,7 @@ pub fn seeds(run: &Run, ranking: &Ranking, stock: &mut Stock) -> Vec<Candidate> 
         families.extend(
             tests
                 .into_iter()
-                .map(|test| of_test(run, test, stock))
+                .map(|test| of_test(run, test, public, stock))
                 .filter(|family| !family.is_empty())
                 .take(NEIGHBOURS),
         );
@@ -43,16 +51,9 @@ pub fn seeds(run: &Run, ranking: &Ranking, stock: &mut Stock) -> Vec<Candidate> 
             .functions(&run.program)
             .into_iter()
             .take(CALLED_FUNCTIONS);
-        let calls = suspects.filter_map(|(function, _)| direct(run, function, &host, stock));
-        families.insert(
-            failing.len(),
-            calls
-                .map(|sketch| Candidate {
-                    sketch,
-                    ..host.clone()
-                })
-                .collect(),
-        );
+        let calls =
+            suspects.filter_map(|(function, _)| direct(run, function, &host, public, stock));
+        families.insert(failing.len(), calls.collect());
     }
     let longest = families.iter().map(Vec::len).max().unwrap_or(0);
     (0..longest)
@@ -94,7 +95,7 @@ pub fn home_of(run: &Run, test: &Test) -> Option<FileId> {
         .map(|(id, _)| id)
 }
 
-fn of_test(run: &Run, host: TestIndex, stock: &mut Stock) -> Vec<Candidate> {
+fn of_test(run: &Run, host: TestIndex, public: &PublicText, stock: &mut Stock) -> Vec<Candidate> {
     let test = run.test(host);
     let Some((file, source)) =
         home_of(run, test).and_then(|id| Some((id, faultloc_syntax::parse(run.program.file(id))?)))
@@ -137,7 +138,15 @@ fn of_test(run: &Run, host: TestIndex, stock: &mut Stock) -> Vec<Candidate> {
         }
         (None, None) => return Vec::new(),
     };
+    let inputs = failure.iter().flat_map(|failure| &failure.inputs);
+    // The call of a helper is used only where the test has no function of its own.
+    let call = failure
+        .and_then(|failure| failure.call.as_ref())
+        .filter(|_| function.is_none());
+    let has_secret_input = inputs.into_iter().any(|(_, source)| !public.holds(source))
+        || call.is_some_and(|call| public.message(call) != *call);
     let candidate = |sketch| Candidate {
+        has_secret_input,
         number: 0,
         host,
         file,
@@ -148,7 +157,13 @@ fn of_test(run: &Run, host: TestIndex, stock: &mut Stock) -> Vec<Candidate> {
     sketches.into_iter().map(candidate).collect()
 }
 
-fn direct(run: &Run, id: FunctionId, host: &Candidate, stock: &mut Stock) -> Option<Sketch> {
+fn direct(
+    run: &Run,
+    id: FunctionId,
+    host: &Candidate,
+    public: &PublicText,
+    stock: &mut Stock,
+) -> Option<Candidate> {
     let (program, function) = (&run.program, run.program.function(id));
     let source = faultloc_syntax::parse(program.file(function.file))?;
     let outline = Outline::of(&source, false);
@@ -172,11 +187,19 @@ fn direct(run: &Run, id: FunctionId, host: &Candidate, stock: &mut Stock) -> Opt
                     .then(|| value.clone())
             })
     };
+    let has_secret_input = Cell::new(host.has_secret_input);
+    let noted = |name: &str| {
+        let value = seen(name)?;
+        if value.text.as_ref().is_some_and(|text| !public.holds(text)) {
+            has_secret_input.set(true);
+        }
+        Some(value)
+    };
     let (path, home) = (
         &program.file(function.file).path,
         &program.file(host.file).path,
     );
-    source.language.dialect()?.call(
+    let sketch = source.language.dialect()?.call(
         &source,
         definition,
         Places {
@@ -185,6 +208,11 @@ fn direct(run: &Run, id: FunctionId, host: &Candidate, stock: &mut Stock) -> Opt
             host: &run.test(host.host).id,
             head: &host.sketch.head,
         },
-        &seen,
-    )
+        &noted,
+    )?;
+    Some(Candidate {
+        sketch,
+        has_secret_input: has_secret_input.get(),
+        ..host.clone()
+    })
 }
