@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 FILE_START = re.compile(r"^--- (\S.*)\n", re.MULTILINE)
@@ -19,6 +19,7 @@ class Case:
     command: str = ""
     folder: str = "."
     bare: bool = False
+    both_ways: bool = False
     options: list[str] = field(default_factory=list)
     failing: int | None = None
     within: int = 3
@@ -37,6 +38,13 @@ class Case:
             return cls(name=path.stem, files=files, **tomllib.loads(head))
         except (TypeError, tomllib.TOMLDecodeError) as error:
             raise SystemExit(f"{path}: {error}") from error
+
+    def variants(self) -> list[Case]:
+        """Itself, and where it asks for that, itself as on a machine without namespaces."""
+        if not self.both_ways:
+            return [self]
+        variables = {**self.env, "FAULTLOC_WORKSPACE": "copy"}
+        return [self, replace(self, name=f"{self.name}-without-namespaces", env=variables)]
 
     @property
     def is_red(self) -> bool:

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::capture::Capture;
@@ -13,7 +13,7 @@ use crate::signals::send;
 use crate::{Cancel, watchdog};
 
 /// How long a child has between the polite signal and the final one.
-const GRACE: Duration = Duration::from_millis(300);
+pub(crate) const GRACE: Duration = Duration::from_millis(300);
 /// How often a quiet child is checked on.
 const TICK: Duration = Duration::from_millis(20);
 const LARGEST_COPY: usize = 1 << 30;
@@ -47,7 +47,7 @@ pub struct Finished {
     pub duration: Duration,
 }
 
-/// A running child. Dropping it kills its process group.
+/// A running child. Dropping it ends its process group.
 pub struct Child {
     process: std::process::Child,
     exit_notice: Option<File>,
@@ -230,9 +230,7 @@ impl Child {
         send(self.id() as i32, libc::SIGKILL);
         watchdog::watch_group(self.id(), false);
         let exit = self.process.wait()?;
-        let status = why
-            .or(exit.code().map(Status::Exited))
-            .unwrap_or(Status::Signalled(exit.signal().unwrap_or(0)));
+        let status = why.unwrap_or(exit.into());
         self.status = Some(status);
         // The bound is for a process that left the group and floods the pipe.
         for _ in 0..64 {
@@ -326,7 +324,8 @@ fn exit_notice(_process: &std::process::Child) -> Option<File> {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        if self.status.is_none() {
+        // The polite signal lets a sandbox tidy up.
+        if self.status.is_none() && self.stop(Status::Interrupted).is_err() {
             let _ = self.reap(Some(Status::Interrupted));
         }
     }
@@ -373,6 +372,15 @@ fn bound(_id: u32, _memory: Option<u64>) {}
 impl Status {
     pub fn success(self) -> bool {
         self == Self::Exited(0)
+    }
+}
+
+impl From<ExitStatus> for Status {
+    fn from(exit: ExitStatus) -> Self {
+        match exit.code() {
+            Some(code) => Self::Exited(code),
+            None => Self::Signalled(exit.signal().unwrap_or(0)),
+        }
     }
 }
 

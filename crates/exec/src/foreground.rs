@@ -1,14 +1,13 @@
 //! For a stand-in that runs one program in its own place, and must still be there when that has ended.
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use signal_hook::iterator::Signals;
 
 use crate::signals::send;
-use crate::{Status, is_alive};
+use crate::{Status, all_processes, is_alive, parent_of};
 
 /// How long aborted processes have to save their stacks.
 const ABORT_TIME: Duration = Duration::from_secs(1);
@@ -22,10 +21,7 @@ pub fn run_in_foreground(command: &mut Command) -> io::Result<Status> {
     let mut child = command.spawn()?;
     loop {
         if let Some(status) = child.try_wait()? {
-            return Ok(match status.signal() {
-                Some(signal) => Status::Signalled(signal),
-                None => Status::Exited(status.code().unwrap_or(1)),
-            });
+            return Ok(status.into());
         }
         if signals.wait().any(|signal| signal == libc::SIGABRT) {
             abort_family(child.id());
@@ -64,10 +60,8 @@ fn abort_family(ancestor: u32) {
 /// A process and its descendants. Without `/proc`, only itself.
 fn family_of(ancestor: u32) -> Vec<u32> {
     let mut parents: Vec<(u32, u32)> = Vec::new();
-    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        if let Ok(process) = entry.file_name().to_string_lossy().parse()
-            && let Some(parent) = parent_of(process)
-        {
+    for process in all_processes() {
+        if let Some(parent) = parent_of(process) {
             parents.push((process, parent));
         }
     }
@@ -79,12 +73,4 @@ fn family_of(ancestor: u32) -> Vec<u32> {
         visited += 1;
     }
     family
-}
-
-fn parent_of(process: u32) -> Option<u32> {
-    let stat = std::fs::read(format!("/proc/{process}/stat")).ok()?;
-    // The state and the parent follow the program's name, which is in parentheses and may hold any byte.
-    let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-    let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
-    fields.nth(1)?.parse().ok()
 }

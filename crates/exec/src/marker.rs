@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::process::Command;
 use std::time::Duration;
 
+use crate::all_processes;
 use crate::signals::send;
 
 /// The name of a variable that is set for our children only. The name is what is unique, so that a
@@ -42,14 +43,11 @@ impl Marker {
     fn processes(&self) -> Vec<i32> {
         let wanted = format!("{}=1", self.0);
         let mut found = Vec::new();
-        for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-            let Ok(process) = entry.file_name().to_string_lossy().parse() else {
-                continue;
-            };
-            let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
+        for process in all_processes() {
+            let environment = std::fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
             let mut variables = environment.split(|&byte| byte == 0);
             if variables.any(|variable| variable == wanted.as_bytes()) {
-                found.push(process);
+                found.push(process as i32);
             }
         }
         found

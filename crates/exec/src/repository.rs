@@ -14,3 +14,11 @@ pub fn upward(folder: &Path) -> impl Iterator<Item = &Path> {
         .ancestors()
         .take_while(move |above| top.is_none_or(|top| above.starts_with(top)))
 }
+
+/// The repository that holds a folder, or else that folder. One of the whole home folder is of settings, and no project's.
+pub fn project_around(folder: &Path) -> &Path {
+    let is_project = |top: &&Path| {
+        top.parent().is_some() && std::env::home_dir().is_none_or(|home| home != *top)
+    };
+    repository_of(folder).filter(is_project).unwrap_or(folder)
+}

@@ -11,8 +11,9 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use crate::child::{GRACE, is_alive};
 use crate::marker::Marker;
 use crate::signals::send;
 
@@ -88,6 +89,20 @@ fn tell(verb: u8, subject: &[u8]) {
     }
 }
 
+/// The polite signal comes first, so that a sandbox can remove what its command has left in shared places.
+fn end_groups(groups: &HashSet<i32>) {
+    for group in groups {
+        send(-group, libc::SIGTERM);
+    }
+    let deadline = Instant::now() + GRACE;
+    while groups.iter().any(|&leader| is_alive(leader as u32)) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    for group in groups {
+        send(-group, libc::SIGKILL);
+    }
+}
+
 fn serve(marker: &Marker) {
     let (mut groups, mut folders, mut orderly) = (HashSet::new(), HashSet::new(), false);
     for message in io::stdin().lock().split(0).map_while(Result::ok) {
@@ -104,7 +119,7 @@ fn serve(marker: &Marker) {
             _ => orderly = true,
         }
     }
-    groups.iter().for_each(|group| send(-group, libc::SIGKILL));
+    end_groups(&groups);
     if !orderly {
         // A child that was being started shows the marker only once it runs its own program.
         std::thread::sleep(Duration::from_millis(50));

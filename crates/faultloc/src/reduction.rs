@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use faultloc_engine::settings::parse_duration;
-use faultloc_reduce::session::{Config, Judge, Session, Subject};
+use faultloc_reduce::session::{Config, Confinement, Judge, Session, Subject};
 
 use crate::options::Common;
 use crate::progress::Progress;
@@ -28,6 +28,12 @@ pub struct Options {
     /// Keep the last candidates, in DIR/interesting and DIR/uninteresting
     #[arg(long, value_name = "DIR")]
     save_trials: Option<PathBuf>,
+    /// Let the test write to this file or folder, such as its log. It must exist
+    #[arg(long, value_name = "PATH", conflicts_with = "unconfined")]
+    allow_write: Vec<PathBuf>,
+    /// Let the test change any file and reach other programs, whatever the candidate makes it do
+    #[arg(long)]
+    unconfined: bool,
 }
 
 impl Options {
@@ -44,6 +50,10 @@ impl Options {
             budget: self.budget,
             save_trials: self.save_trials.clone(),
             jobs: common.jobs(),
+            confinement: match self.unconfined {
+                true => Confinement::None,
+                false => Confinement::Allowing(self.allow_write.clone()),
+            },
         };
         let cancel = common.cancel_on_signals()?;
         Ok(Session::start(subject, judge, &config, progress, cancel)?)

@@ -9,7 +9,7 @@ use faultloc_core::site::Site;
 use faultloc_core::{FileId, Program, Test, Verdict};
 use faultloc_exec::Cancel;
 use faultloc_instrument::Emitter;
-use faultloc_sandbox::{Files, Workspace};
+use faultloc_sandbox::{Files, Policy, Workspace};
 
 use crate::{
     CommandLine, Job, KnownTest, Launch, ProbeConfig, Record, Report, Running, Start, Workspaces,
@@ -106,6 +106,10 @@ pub struct BuildRequest<'a> {
     pub is_measured: bool,
     /// Every site in `probed` has a number below this.
     pub sites: usize,
+    /// For the steps of the build. It confines those of another version, whose build scripts are changed code too.
+    pub policy: Policy,
+    /// The same, for a step that the project's own build decides where to put probed output. Then none can leave.
+    pub policy_for_probes: Policy,
     pub invocation: &'a Invocation,
     pub workspaces: &'a Workspaces,
     /// A folder for the back end's own files, for the whole session. Confined tests can only read it.
@@ -231,6 +235,14 @@ impl Invocation {
 }
 
 impl BuildRequest<'_> {
+    /// For a probe that starts a step with probes itself: the words to put before its folder and its command.
+    pub fn words_that_confine(&self, workspace: &Workspace) -> Result<Vec<String>> {
+        match &self.policy_for_probes.confined_to {
+            Some(writable) => Ok(workspace.words_that_confine(writable)?),
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// The main workspace, with the version's files in it.
     pub fn workspace_with_version(&self) -> Result<Arc<Workspace>> {
         self.main_with(&[self.version])

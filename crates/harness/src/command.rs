@@ -10,8 +10,10 @@ use std::time::Duration;
 use faultloc_core::runner::{Error, Result};
 use faultloc_core::text::as_typed;
 use faultloc_exec::{Cancel, Finished, Launch, Scratch, Status, check_room};
-use faultloc_sandbox::{Policy, Sandbox, Workspace};
+use faultloc_sandbox::{Policy, Workspace};
 use fs_err as fs;
+
+use crate::Start;
 
 /// Unlike a [`Command`], it can be kept, copied and started again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -110,10 +112,21 @@ impl CommandLine {
         command
     }
 
-    /// Runs a step of a build, whose writes stay in the workspace. Its paths must be the workspace's already.
-    pub fn run_in(&self, workspace: &Arc<Workspace>, cancel: &Cancel) -> Result<Output> {
-        let sandbox = Sandbox::new(workspace, &Policy::AS_THE_USER)?;
-        self.run_as(sandbox.wrap(self.to_command())?, cancel)
+    /// Runs a step of a build. Its paths must be the workspace's already.
+    pub fn run_in(
+        &self,
+        workspace: &Arc<Workspace>,
+        policy: &Policy,
+        cancel: &Cancel,
+    ) -> Result<Output> {
+        let temporary = Scratch::new()?;
+        let policy = policy.allowing([temporary.path().to_owned()]);
+        let mut command = self.to_command();
+        if policy.confined_to.is_some() {
+            command.env("TMPDIR", temporary.path());
+        }
+        let sandbox = Start::open_sandbox(workspace, &policy)?;
+        self.run_as(sandbox.wrap(command)?, cancel)
     }
 
     /// Runs it outside any workspace. That is for a tool that writes only to our own folders.

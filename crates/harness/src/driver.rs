@@ -305,6 +305,7 @@ impl Runner for Driver {
         let order = Order {
             version: visit.version,
             is_measured: visit.measured,
+            is_unconfined: visit.unconfined,
             ..Order::new(Purpose::Version, selection, visit.program)
         };
         let mode = if visit.measured {

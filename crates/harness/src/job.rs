@@ -70,7 +70,8 @@ impl Job {
 impl Start<'_> {
     /// Starts a job's command in a sandbox of its own.
     pub fn spawn(&self, job: &Job, workspace: &Arc<Workspace>) -> Result<Box<dyn Running>> {
-        let sandbox = Self::open_sandbox(workspace, self.policy)?;
+        let mut sandbox = Self::open_sandbox(workspace, self.policy)?;
+        sandbox.limit_memory(job.memory);
         let is_confined = self.policy.confined_to.is_some();
         let mut command = job.command.to_command();
         command
@@ -82,9 +83,6 @@ impl Start<'_> {
             command.env("TMPDIR", temporary);
         }
         let mut launch = Launch::new(sandbox.wrap(command)?, self.cancel);
-        if let Some(bytes) = job.memory.filter(|_| is_confined) {
-            launch = launch.memory(bytes);
-        }
         let files = job.keeps_output.then(|| OutputFiles::inside(self.folder));
         if let Some(files) = &files {
             launch = files.attach(launch)?;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use faultloc_exec::{Cancel, repository_of};
+use faultloc_exec::{Cancel, project_around};
 use faultloc_sandbox::{Host, Workspace};
 
 /// Each is made when it is first asked for, since without overlays that means a copy of the repository.
@@ -15,15 +15,14 @@ pub struct Workspaces {
 
 impl Workspaces {
     pub(crate) fn new(root: &Path, cancel: &Cancel) -> io::Result<Self> {
-        // A repository of the whole home folder is one of settings, and no project's.
-        let is_project = |top: &&Path| {
-            top.parent().is_some() && std::env::home_dir().is_none_or(|home| home != *top)
-        };
-        let top = repository_of(root).filter(is_project).unwrap_or(root);
         Ok(Self {
-            host: Host::detect(top, cancel)?,
+            host: Host::detect(project_around(root), cancel)?,
             main: Mutex::new(None),
         })
+    }
+
+    pub(crate) fn can_confine(&self) -> bool {
+        self.host.can_confine()
     }
 
     /// The one that lasts for the whole session, so that each build starts from the one before.

@@ -2,22 +2,28 @@
 
 mod error;
 mod judge;
+mod original;
 mod report;
+mod sandboxes;
 mod signature;
 mod subject;
 mod trials;
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use faultloc_core::text::{count, last_lines};
+use faultloc_core::text::count;
 use faultloc_core::{Warning, WarningKind};
 use faultloc_exec::{Cancel, Status, map_in_order};
 
 pub use self::error::{Error, Result};
+use self::judge::Attempt;
 pub use self::judge::{Call, Judge};
 pub use self::report::{Ending, Report};
+pub use self::sandboxes::Confinement;
+use self::sandboxes::{Sandboxes, Trust};
 pub use self::signature::Signature;
 use self::subject::Saved;
 pub use self::subject::Subject;
@@ -39,6 +45,7 @@ pub struct Config {
     /// A folder for the last candidates.
     pub save_trials: Option<PathBuf>,
     pub jobs: usize,
+    pub confinement: Confinement,
 }
 
 /// What a reduction tells its caller while it works.
@@ -61,6 +68,7 @@ pub struct Session<'a> {
     jobs: usize,
     subject: Subject,
     judge: Judge,
+    sandboxes: Option<Sandboxes>,
     timeout: Duration,
     deadline: Option<Instant>,
     max_calls: usize,
@@ -92,6 +100,7 @@ impl<'a> Session<'a> {
             cancel: cancel.clone(),
             jobs: config.jobs,
             judge,
+            sandboxes: Sandboxes::new(&config.confinement, cancel)?,
             timeout: config.timeout.unwrap_or(FIRST_CALL_LIMIT),
             deadline: None,
             max_calls: config.max_calls.map_or(usize::MAX, usize::from),
@@ -128,41 +137,6 @@ impl<'a> Session<'a> {
         Ok(this)
     }
 
-    /// Calls the test twice, and returns the longer time.
-    fn check_original(&mut self) -> Result<Duration> {
-        self.show("checking the original");
-        let mut calls: Vec<Call> = Vec::new();
-        while calls.len() < self.max_calls.min(2) {
-            let call = self.call(&self.best, self.timeout)?;
-            if self.cancel.is_cancelled() {
-                return Err(Error::Interrupted);
-            }
-            self.judge.learn(&call);
-            let hung = call.finished.status == Status::TimedOut;
-            calls.push(call);
-            if hung {
-                break;
-            }
-        }
-        self.calls = calls.len();
-        let accepted = calls.iter().filter(|call| self.judge.accepts(call)).count();
-        if accepted == 0 {
-            let output = calls[0].output();
-            if !output.is_empty() {
-                self.events.original_rejected(last_lines(&output, 20));
-            }
-            return Err(self.judge.explain(&calls[0], &self.subject));
-        }
-        if accepted < calls.len() {
-            self.notice_flakiness();
-        }
-        Ok(calls
-            .iter()
-            .map(|call| call.finished.duration)
-            .max()
-            .unwrap_or_default())
-    }
-
     /// An empty input may really be the smallest, but then an unrelated one is unlikely to do too.
     fn is_attentive(&mut self) -> Step<bool> {
         for content in ["", "This is not the input {(\n"] {
@@ -179,24 +153,43 @@ impl<'a> Session<'a> {
     }
 
     /// Calls the test on the best input with more variables, if a call is left. Gives the call if it passed.
-    pub fn call_with(&mut self, variables: &[(&str, std::ffi::OsString)]) -> Result<Option<Call>> {
+    pub fn call_with(&mut self, variables: &[(&str, OsString)]) -> Result<Option<Call>> {
         if self.calls_left() == 0 {
             return Ok(None);
         }
         self.calls += 1;
-        let call = self.judge.call(
-            &self.subject,
+        let call = self.call_as(
+            Trust::Confined,
+            &self.judge,
             &self.best,
             self.timeout,
             variables,
-            &self.cancel,
         )?;
         Ok(self.judge.accepts(&call).then_some(call))
     }
 
     /// Calls another test on an input, outside the session's count and limits.
     pub fn validate(&self, judge: &Judge, input: &Input, limit: Duration) -> Result<Call> {
-        judge.call(&self.subject, input, limit, &[], &self.cancel)
+        self.call_as(Trust::Confined, judge, input, limit, &[])
+    }
+
+    fn call_as(
+        &self,
+        trust: Trust,
+        judge: &Judge,
+        input: &Input,
+        limit: Duration,
+        variables: &[(&str, OsString)],
+    ) -> Result<Call> {
+        judge.call(&Attempt {
+            subject: &self.subject,
+            input,
+            limit,
+            variables,
+            sandboxes: self.sandboxes.as_ref(),
+            trust,
+            cancel: &self.cancel,
+        })
     }
 
     fn call(&self, input: &Input, limit: Duration) -> Result<Call> {
@@ -270,7 +263,7 @@ impl<'a> Session<'a> {
     /// A version that passed only by luck is given up for the last that passed twice.
     fn recheck(&mut self) -> Step<()> {
         let best = self.best.clone();
-        for _ in 0..5.min(self.max_calls - self.calls) {
+        for _ in 0..5.min(self.max_calls.saturating_sub(self.calls)) {
             if self.call_all(&[&best])?[0] {
                 self.confirmed = best;
                 return Ok(());

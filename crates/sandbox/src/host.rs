@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use faultloc_exec::{Cache, Cancel, Launch, Scratch};
+use faultloc_exec::{Cache, Cancel, Finished, Launch, Scratch, Status};
 
+use crate::confinement::{Confinement, SharedFolders, real_paths};
 use crate::mounts;
-use crate::setup::{Overlay, Setup, Upper};
+use crate::setup::{CANNOT_CONFINE, Covers, Overlay, Setup, Upper};
 
 /// Set to `copy`, this variable makes every workspace a copy, as on a machine without namespaces.
 const WAY: &str = "FAULTLOC_WORKSPACE";
@@ -19,40 +20,47 @@ const TRIAL_TIME: Duration = Duration::from_secs(10);
 pub struct Host {
     pub(crate) top: PathBuf,
     pub(crate) has_overlays: bool,
-    /// Whether an overlay can hide `/tmp` without hiding another file system below it.
-    pub(crate) can_cover_temp: bool,
+    /// Why changed code cannot be confined, if it cannot.
+    pub(crate) obstacle: Option<String>,
+    pub(crate) shared: SharedFolders,
+    /// The folders outside the repository that get an overlay too, so that ordinary tests can write there.
+    pub(crate) covered: Vec<PathBuf>,
     /// Our own folders, which must stay real where they lie inside the repository.
     pub(crate) own_folders: Vec<PathBuf>,
 }
 
 impl Host {
-    /// Tries an overlay on `top`, since too much can forbid one to tell by looking.
+    /// Tries an overlay on `top`, and confinement, since too much can forbid either to tell by looking.
     pub fn detect(top: &Path, cancel: &Cancel) -> io::Result<Self> {
-        let own_folders = [Cache::home(), std::env::temp_dir()];
-        let own_folders = own_folders
-            .iter()
-            .filter_map(|folder| folder.canonicalize().ok())
-            .filter(|folder| folder.starts_with(top) && folder != top)
-            .collect();
-        let obstacle = if std::env::var(WAY).is_ok_and(|way| way == "copy") {
-            Some(format!("{WAY} asks for a copy"))
-        } else if !cfg!(target_os = "linux") {
-            Some("this system has no namespaces".to_owned())
-        } else if mounts::has_mounts_below(top) {
-            Some("another file system is mounted inside the repository".to_owned())
-        } else {
-            try_overlay(top, cancel)?
-        };
-        match &obstacle {
-            Some(why) => tracing::info!("Workspaces are copies of {}: {why}", top.display()),
-            None => tracing::debug!("Workspaces are overlays on {}", top.display()),
+        let mut own_folders = real_paths([Cache::home(), std::env::temp_dir()]);
+        own_folders.retain(|folder| folder.starts_with(top) && folder != top);
+        let shared = SharedFolders::find(top.to_owned());
+        let mut covered = real_paths(["/tmp".into()].into_iter().chain(std::env::home_dir()));
+        covered.extend_from_slice(&shared.caches);
+        covered.retain(|folder| !mounts::has_mounts_below(folder));
+
+        let with_overlay = try_overlay(top, &covered, cancel)?;
+        match &with_overlay {
+            Ok(_) => tracing::debug!("Workspaces are overlays on {}", top.display()),
+            Err(why) => tracing::info!("Workspaces are copies of {}: {why}", top.display()),
         }
+        let has_overlays = with_overlay.is_ok();
+        let trial = match with_overlay {
+            Ok(trial) => trial,
+            Err(_) => try_confinement(Setup::default(), cancel)?,
+        };
         Ok(Self {
             top: top.to_owned(),
-            has_overlays: obstacle.is_none(),
-            can_cover_temp: !mounts::has_mounts_below(Path::new("/tmp")),
+            has_overlays,
+            obstacle: (!trial.status.success()).then(|| trial.stderr.trim().to_owned()),
+            shared,
+            covered,
             own_folders,
         })
+    }
+
+    pub fn can_confine(&self) -> bool {
+        self.obstacle.is_none()
     }
 
     /// Whether a workspace costs nothing to make, and each sandbox can have files of its own.
@@ -61,8 +69,21 @@ impl Host {
     }
 }
 
-/// Says what went wrong, if anything did.
-fn try_overlay(top: &Path, cancel: &Cancel) -> io::Result<Option<String>> {
+/// Gives the trial if its overlay was mounted, and otherwise says why not.
+fn try_overlay(
+    top: &Path,
+    covered: &[PathBuf],
+    cancel: &Cancel,
+) -> io::Result<Result<Finished, String>> {
+    if std::env::var(WAY).is_ok_and(|way| way == "copy") {
+        return Ok(Err(format!("{WAY} asks for a copy")));
+    } else if !cfg!(target_os = "linux") {
+        return Ok(Err("this system has no namespaces".to_owned()));
+    } else if mounts::has_mounts_below(top) {
+        return Ok(Err(
+            "another file system is mounted inside the repository".to_owned()
+        ));
+    }
     let scratch = Scratch::new()?;
     let upper = Upper {
         files: scratch.folder("upper")?,
@@ -73,11 +94,23 @@ fn try_overlay(top: &Path, cancel: &Cancel) -> io::Result<Option<String>> {
         lower: None,
         upper: Some(upper),
     };
+    let covers = Covers {
+        store: scratch.folder("covers")?,
+        folders: covered.to_vec(),
+    };
     let setup = Setup {
+        covers: Some(covers),
         overlay: Some(overlay),
-        has_own_network: true,
         ..Setup::default()
     };
-    let finished = Launch::new(setup.wrap(&Command::new("true"))?, cancel).run(Some(TRIAL_TIME))?;
-    Ok((!finished.status.success()).then(|| finished.stderr.trim().to_owned()))
+    let trial = try_confinement(setup, cancel)?;
+    Ok(match trial.status {
+        Status::Exited(0 | CANNOT_CONFINE) => Ok(trial),
+        _ => Err(trial.stderr.trim().to_owned()),
+    })
+}
+
+fn try_confinement(mut setup: Setup, cancel: &Cancel) -> io::Result<Finished> {
+    setup.confinement = Some(Confinement::default());
+    Launch::new(setup.wrap(&Command::new("true"))?, cancel).run(Some(TRIAL_TIME))
 }

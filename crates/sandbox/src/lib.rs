@@ -16,5 +16,5 @@ mod workspace;
 
 pub use host::Host;
 pub use sandbox::{Policy, Sandbox, Writes};
-pub use setup::stand_in;
+pub use setup::{failure_to_start, stand_in};
 pub use workspace::{Files, Workspace, replace_path};

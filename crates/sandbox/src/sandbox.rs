@@ -8,8 +8,8 @@ use std::sync::Arc;
 use faultloc_exec::remove_tree;
 use fs_err as fs;
 
-use crate::confinement::{Confinement, Network};
-use crate::setup::{Overlay, Setup, Upper};
+use crate::confinement::{Confinement, real_paths};
+use crate::setup::{Covers, Overlay, Setup, Upper};
 use crate::workspace::{Storage, lock};
 use crate::{Workspace, tree};
 
@@ -42,17 +42,49 @@ pub struct Sandbox {
     has_turn: bool,
 }
 
+impl Workspace {
+    /// For a process that is in this workspace already, and starts a command that may write only there and to
+    /// `writable`. After these words come the command's folder and its own words. Without confinement there are none.
+    pub fn words_that_confine(&self, writable: &[PathBuf]) -> io::Result<Vec<String>> {
+        if !self.host.can_confine() {
+            return Ok(Vec::new());
+        }
+        let writable = writable.iter().chain([&self.seen_at]).cloned();
+        let setup = Setup {
+            confinement: Some(Confinement {
+                writable: real_paths(writable),
+                shared: self.host.shared.clone(),
+                memory: None,
+            }),
+            ..Setup::default()
+        };
+        setup.words()
+    }
+}
+
 impl Policy {
-    /// For the user's unchanged command, and for builds.
+    /// For the user's unchanged command, and for builds of their unchanged code.
     pub const AS_THE_USER: Self = Self {
         writes: Writes::Kept,
         confined_to: None,
     };
+
+    /// The same, but a confined command may also write to these.
+    pub fn allowing(&self, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut policy = self.clone();
+        if let Some(writable) = &mut policy.confined_to {
+            writable.extend(folders);
+        }
+        policy
+    }
 }
 
 impl Sandbox {
     /// An error of the kind [`ErrorKind::Unsupported`] says why this system cannot confine.
     pub fn new(workspace: &Arc<Workspace>, policy: &Policy) -> io::Result<Self> {
+        if let (Some(_), Some(why)) = (&policy.confined_to, &workspace.host.obstacle) {
+            return Err(io::Error::new(ErrorKind::Unsupported, why.clone()));
+        }
         let has_turn = match (&workspace.storage, policy.writes) {
             (Storage::InPlace, _) | (_, Writes::Refused) => false,
             (Storage::Layer(_), Writes::Discarded) => false,
@@ -69,18 +101,18 @@ impl Sandbox {
             has_turn,
         };
         match (&workspace.storage, policy.writes) {
-            (Storage::Layer(layer), _) => sandbox.plan_overlay(&layer.files, policy)?,
+            (Storage::Layer(layer), _) => sandbox.plan_overlay(&layer.files)?,
             (Storage::Copy(replica), Writes::Kept) => lock(replica).drop_checkpoint(),
             (Storage::Copy(replica), Writes::Discarded) => lock(replica).make_checkpoint()?,
             (Storage::Copy(_), Writes::Refused) | (Storage::InPlace, _) => {}
         }
         if let Some(folders) = &policy.confined_to {
-            sandbox.plan_confinement(folders.clone())?;
+            sandbox.plan_confinement(folders)?;
         }
         Ok(sandbox)
     }
 
-    fn plan_overlay(&mut self, layer: &Path, policy: &Policy) -> io::Result<()> {
+    fn plan_overlay(&mut self, layer: &Path) -> io::Result<()> {
         let host = &self.workspace.host;
         let folder = tempfile::tempdir_in(layer.with_file_name(""))?.keep();
         self.folder = Some(folder.clone());
@@ -91,7 +123,7 @@ impl Sandbox {
             lower: Some(layer.to_owned()),
             upper: None,
         };
-        match policy.writes {
+        match self.writes {
             Writes::Kept => overlay.upper = overlay.lower.take().map(|files| Upper { files, work }),
             Writes::Discarded => {
                 let files = folder.join("upper");
@@ -101,41 +133,51 @@ impl Sandbox {
             Writes::Refused => {}
         }
         self.setup.overlay = Some(overlay);
-        self.setup.uncovered = policy
-            .confined_to
-            .as_ref()
-            .unwrap_or(&host.own_folders)
-            .clone();
-        if policy.confined_to.is_some() {
-            self.setup.has_own_network = true;
-            if host.can_cover_temp {
-                let store = folder.join("temp");
-                fs::create_dir(&store)?;
-                self.setup.temp_store = Some(store);
-            }
-        }
+        self.setup.uncovered = host.own_folders.clone();
         Ok(())
     }
 
-    fn plan_confinement(&mut self, mut writable: Vec<PathBuf>) -> io::Result<()> {
+    fn plan_confinement(&mut self, folders: &[PathBuf]) -> io::Result<()> {
+        let host = &self.workspace.host;
+        let mut writable = real_paths(folders.iter().cloned());
+        if let Some(folder) = &self.folder {
+            let store = folder.join("covers");
+            fs::create_dir(&store)?;
+            self.setup.uncovered = writable.clone();
+            self.setup.covers = Some(Covers {
+                store,
+                folders: host.covered.clone(),
+            });
+        }
         let is_users_tree = matches!(self.workspace.storage, Storage::InPlace);
         if self.writes != Writes::Refused && !is_users_tree {
             writable.push(self.workspace.seen_at.clone());
         }
-        let network = if self.setup.has_own_network {
-            Network::Private
-        } else {
-            Network::Shared
-        };
-        let confinement = Confinement::new(writable, network)
-            .map_err(|why| io::Error::new(ErrorKind::Unsupported, why))?;
-        self.setup.confinement = Some(confinement);
+        self.setup.confinement = Some(Confinement {
+            writable,
+            shared: host.shared.clone(),
+            memory: None,
+        });
         Ok(())
     }
 
+    /// Bounds what each process of a confined command may allocate, where the system can.
+    pub fn limit_memory(&mut self, bytes: Option<u64>) {
+        if let Some(confinement) = &mut self.setup.confinement {
+            confinement.memory = bytes;
+        }
+    }
+
     /// The command as it must be started. Its paths must be the workspace's already.
-    pub fn wrap(&self, command: Command) -> io::Result<Command> {
-        if self.setup.overlay.is_none() && self.setup.confinement.is_none() {
+    pub fn wrap(&self, mut command: Command) -> io::Result<Command> {
+        if self.setup.confinement.is_some() {
+            // ccache gives up if it cannot update its cache or its counters.
+            command.envs([
+                ("CCACHE_READONLY", "1"),
+                ("CCACHE_NOSTATS", "1"),
+                ("CCACHE_TEMPDIR", "/tmp"),
+            ]);
+        } else if self.setup.overlay.is_none() {
             return Ok(command);
         }
         self.setup.wrap(&command)

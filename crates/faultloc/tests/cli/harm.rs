@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::process::Stdio;
 
 use crate::python_project::{DOUBLE, DOUBLE_TESTS, PythonProject, has_hint};
-use crate::support::{Answer, Project, eventually, is_running, kinds, signal};
+use crate::support::{Answer, eventually, is_running, kinds, signal};
 
 /// The values of `FAULTLOC_WORKSPACE`. Any but `copy` leaves the choice to faultloc.
 const WAYS: [&str; 2] = ["", "copy"];
@@ -15,92 +15,6 @@ fn ranked_in(way: &str, project: &PythonProject, options: &[&str]) -> serde_json
     Answer::of(command.env("FAULTLOC_WORKSPACE", way))
         .exits(0)
         .json()
-}
-
-/// A file and a server that only a mutant would touch.
-struct Bait {
-    file: std::path::PathBuf,
-    server: TcpListener,
-}
-
-impl Bait {
-    fn new(project: &Project) -> Self {
-        let bait = Self {
-            file: project.beside("precious"),
-            server: TcpListener::bind("127.0.0.1:0").unwrap(),
-        };
-        fs::write(&bait.file, "").unwrap();
-        bait.server.set_nonblocking(true).unwrap();
-        bait
-    }
-
-    /// Whether the file was removed, and whether the server was called.
-    fn taken_by(&self, command: &mut std::process::Command) -> (bool, bool) {
-        let port = self.server.local_addr().unwrap().port();
-        Answer::of(
-            command
-                .env("FILE", &self.file)
-                .env("PORT", port.to_string()),
-        )
-        .exits(0);
-        (!self.file.exists(), self.server.accept().is_ok())
-    }
-}
-
-#[test]
-fn a_python_mutant_can_neither_delete_nor_connect_unless_it_is_allowed() {
-    let code = "import os, socket
-def tidy(really):
-    if really:
-        os.remove(os.environ['FILE'])
-    if really:
-        socket.create_connection(('127.0.0.1', int(os.environ['PORT'])))
-    return 1
-";
-    let Some(project) = PythonProject::new(code, "def test_a(): assert tidy(False) == 2\n") else {
-        return;
-    };
-    let bait = Bait::new(&project);
-    assert_eq!(
-        bait.taken_by(&mut project.pytest(&["run"], &[])),
-        (false, false)
-    );
-    assert_eq!(
-        bait.taken_by(&mut project.pytest(&["run", "--unconfined"], &[])),
-        (true, true)
-    );
-}
-
-#[test]
-fn a_rust_mutant_can_neither_delete_nor_connect_unless_it_is_allowed() {
-    let project = Project::new();
-    project.write(
-        "Cargo.toml",
-        "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n[workspace]\n",
-    );
-    project.write(
-        "src/lib.rs",
-        r#"pub fn tidy(really: bool) -> u32 {
-    if really {
-        let _ = std::fs::remove_file(std::env::var("FILE").unwrap());
-        let _ = std::net::TcpStream::connect(format!("127.0.0.1:{}", std::env::var("PORT").unwrap()));
-    }
-    1
-}
-#[test]
-fn tidies() { assert_eq!(tidy(false), 2); }
-"#,
-    );
-    let bait = Bait::new(&project);
-    assert_eq!(
-        bait.taken_by(&mut project.command(&["run"])),
-        (false, false)
-    );
-    assert_eq!(
-        bait.taken_by(&mut project.command(&["run", "--unconfined"])),
-        (true, true)
-    );
-    assert!(!project.root().join("target").exists());
 }
 
 #[test]

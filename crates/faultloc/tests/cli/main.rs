@@ -1,6 +1,8 @@
 //! Tests through the real binary and the real toolchains. They share one executable, to be linked only once.
 
 mod cargo;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod ctest;
 mod debloat;
 mod disks;
@@ -28,3 +30,5 @@ mod search;
 mod settings;
 mod shards;
 mod support;
+#[cfg(target_os = "linux")]
+mod system;

@@ -131,7 +131,13 @@ fn a_flaky_test_is_noticed() {
         &format!("grep -q 42 in.txt || exit 1; echo >> {mark}; [ $(wc -l < {mark}) != 2 ]"),
     );
     let answer = project
-        .run(&["reduce", "--format=json", "./test.sh", "in.txt"])
+        .run(&[
+            "reduce",
+            "--format=json",
+            "--allow-write=..",
+            "./test.sh",
+            "in.txt",
+        ])
         .exits(0)
         .json();
     assert!(kinds(&answer["warnings"]) == ["flaky-test"] && project.read("in.txt") == "42");
@@ -153,6 +159,7 @@ fn calls_are_counted_and_a_hung_one_is_ended_with_its_children() {
             "reduce",
             "--format=json",
             "--timeout=2",
+            "--allow-write=..",
             "--max-calls=9",
             "./test.sh",
             "in.txt",
@@ -205,7 +212,13 @@ fn an_edit_made_during_the_work_stays_and_the_result_goes_beside_it() {
     );
     project.script("test.sh", &script);
     let answer = project
-        .run(&["reduce", "--format=json", "./test.sh", "in.txt"])
+        .run(&[
+            "reduce",
+            "--format=json",
+            "--allow-write=.",
+            "./test.sh",
+            "in.txt",
+        ])
         .exits(0)
         .json();
     assert_eq!(project.read("in.txt"), "mine\n");

@@ -6,14 +6,14 @@ use std::io;
 use std::path::PathBuf;
 
 use faultloc_core::mutant::Edit;
-use faultloc_core::runner::{Error, Plan, Result, Version};
+use faultloc_core::runner::{Error, Isolation, Plan, Result, Version};
 use faultloc_core::text::count;
 use faultloc_core::{FileId, Program, Test};
 use faultloc_exec::{Cache, write_atomically};
 use faultloc_instrument::{Request, Rewriting, apply_edits};
 
 use super::{Built, Driver, UNCHANGED};
-use crate::{Build, BuildRequest, Purpose, Selection};
+use crate::{Build, BuildRequest, Policy, Purpose, Selection};
 
 /// Errors in one part of a project often hide those in the next, so one build may not find them all.
 const MOST_BUILDS: usize = 16;
@@ -26,6 +26,8 @@ pub(super) struct Order<'a> {
     pub plan: Option<&'a Plan>,
     pub version: &'a Version,
     pub is_measured: bool,
+    /// Whether the user has lifted the confinement of changed code.
+    pub is_unconfined: bool,
     /// The tests whose own statements are to be followed.
     pub failing: Vec<&'a Test>,
 }
@@ -40,6 +42,7 @@ impl<'a> Order<'a> {
             plan: None,
             version: &UNCHANGED,
             is_measured: purpose != Purpose::Plain,
+            is_unconfined: purpose == Purpose::Trials(Isolation::Unconfined),
             failing: Vec::new(),
         }
     }
@@ -136,6 +139,7 @@ impl Driver {
         let plain = Order {
             version: order.version,
             is_measured: false,
+            is_unconfined: order.is_unconfined,
             ..Order::new(purpose, order.selection, order.program)
         };
         self.ask_backend(&plain, &UNCHANGED, order.program.elements.len())
@@ -154,7 +158,16 @@ impl Driver {
             order.purpose,
             count(probed.len(), "file")
         );
+        let is_changed = !order.version.is_empty();
+        let has_probes = !probed.is_empty() && self.workspaces.can_confine();
+        let policy = |is_confined: bool| Policy {
+            confined_to: (is_confined && !order.is_unconfined)
+                .then(|| vec![self.backend_folder.clone(), self.jobs_folder.clone()]),
+            ..Policy::AS_THE_USER
+        };
         self.backend.build(&BuildRequest {
+            policy: policy(is_changed),
+            policy_for_probes: policy(is_changed || has_probes),
             purpose: order.purpose,
             selection: order.selection,
             program: order.program,

@@ -8,10 +8,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use faultloc_exec::{Cancel, Finished, Launch, Scratch};
+use faultloc_sandbox::failure_to_start;
 use regex::Regex;
 
 use super::Subject;
 use super::error::{Error, Result, cannot};
+use super::sandboxes::{Sandboxes, Trust, Wrapped};
 use super::signature::Signature;
 use crate::Input;
 
@@ -35,10 +37,22 @@ enum Rule {
     },
 }
 
+/// All that one call is made with.
+pub(super) struct Attempt<'a> {
+    pub subject: &'a Subject,
+    pub input: &'a Input,
+    pub limit: Duration,
+    pub variables: &'a [(&'a str, OsString)],
+    pub sandboxes: Option<&'a Sandboxes>,
+    pub trust: Trust,
+    pub cancel: &'a Cancel,
+}
+
 /// A finished call. Its folder goes when it is dropped.
 pub struct Call {
     pub finished: Finished,
     pub scratch: Scratch,
+    pub(super) trust: Trust,
 }
 
 impl Call {
@@ -110,14 +124,8 @@ impl Judge {
             .chain(self.arguments.iter().map(OsString::as_os_str))
     }
 
-    pub(super) fn call(
-        &self,
-        subject: &Subject,
-        input: &Input,
-        limit: Duration,
-        variables: &[(&str, OsString)],
-        cancel: &Cancel,
-    ) -> Result<Call> {
+    pub(super) fn call(&self, attempt: &Attempt) -> Result<Call> {
+        let Attempt { subject, input, .. } = attempt;
         let scratch = Scratch::new()?;
         let folder = scratch.folder("input")?;
         subject
@@ -145,21 +153,35 @@ impl Judge {
         command
             .args(&words[1..])
             .env("TMPDIR", scratch.folder("tmp")?)
-            .envs(variables.iter().cloned());
+            .envs(attempt.variables.iter().cloned());
         if self.is_script() {
             command
                 .args(&paths)
                 .current_dir(&folder)
                 .env("PWD", &folder);
         }
-        let mut launch = Launch::new(command, cancel);
+        let wrapped = match attempt.sandboxes {
+            Some(sandboxes) => sandboxes.wrap(command, scratch.path(), attempt.trust)?,
+            None => Wrapped {
+                command,
+                _sandbox: None,
+            },
+        };
+        let mut launch = Launch::new(wrapped.command, attempt.cancel);
         if subject.single().is_some() && (self.is_script() || !self.has_placeholder()) {
             launch = launch.input(File::open(&paths[0])?);
         }
         let child = launch.spawn().map_err(|error| self.cannot_start(&error))?;
+        let finished = child.finish(Some(attempt.limit))?;
+        if let Some(error) =
+            failure_to_start(&finished).filter(|_| attempt.trust == Trust::AsTheUser)
+        {
+            return Err(self.cannot_start(&error));
+        }
         Ok(Call {
-            finished: child.finish(Some(limit))?,
+            finished,
             scratch,
+            trust: attempt.trust,
         })
     }
 

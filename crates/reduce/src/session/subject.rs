@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use faultloc_exec::{symlink, write_atomically};
+use faultloc_exec::symlink;
 
 use super::error::{Error, Result, cannot};
 use crate::{Input, MAX_INPUT_BYTES};
@@ -14,6 +15,8 @@ use crate::{Input, MAX_INPUT_BYTES};
 const MOST_FILES: usize = 10_000;
 /// How the names of our half-written files start.
 const STAGED: &str = ".faultloc";
+/// The mode of a folder that others cannot enter.
+pub(super) const OWNER_ONLY: u32 = 0o700;
 
 pub struct Subject {
     operands: Vec<Operand>,
@@ -270,7 +273,10 @@ impl Subject {
         let mut staged = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             if before.map(|before| before.file(index)) != Some(input.file(index)) {
-                let written = input.file(index).map(|bytes| file.stage(bytes)).transpose();
+                let written = input
+                    .file(index)
+                    .map(|bytes| file.stage(bytes, &file.destination))
+                    .transpose();
                 staged.push((written.map_err(cannot("write", &file.destination))?, file));
             }
         }
@@ -297,13 +303,16 @@ impl Subject {
         let path = free_path(&operand.stem(), "orig");
         let mut write = || {
             if !operand.is_folder {
-                return write_atomically(&path, own.next().map_or(&[], |(_, bytes)| bytes));
+                let (file, bytes) = own.next().expect("an operand that is no folder is a file");
+                return Ok(self.files[file].stage(bytes, &path)?.persist(&path)?);
             }
             let aside = tempfile::Builder::new()
                 .prefix(STAGED)
                 .tempdir_in(parent_of(&path))?;
             self.lay_out(&self.original, &aside.path().join("copy"))?;
-            fs::rename(aside.path().join("copy").join(&operand.name), &path)
+            let copy = aside.path().join("copy").join(&operand.name);
+            close_like(&copy, &operand.real)?;
+            fs::rename(copy, &path)
         };
         let advice = "--to writes the result elsewhere";
         write().map_err(|error| {
@@ -371,8 +380,9 @@ impl Operand {
 }
 
 impl File {
-    fn stage(&self, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
-        let folder = parent_of(&self.destination);
+    /// Writes a version of it beside the place that it is for. Nobody can read that who cannot read the original.
+    fn stage(&self, bytes: &[u8], place: &Path) -> io::Result<tempfile::TempPath> {
+        let folder = parent_of(place);
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new()
             .prefix(STAGED)
@@ -381,6 +391,19 @@ impl File {
         file.as_file().set_permissions(self.permissions.clone())?;
         Ok(file.into_temp_path())
     }
+}
+
+/// Closes each folder of a copy to those who cannot enter the original's.
+fn close_like(copy: &Path, original: &Path) -> io::Result<()> {
+    let mode = fs::metadata(original).map_or(0, |metadata| metadata.permissions().mode());
+    fs::set_permissions(copy, Permissions::from_mode(mode | OWNER_ONLY))?;
+    for entry in fs::read_dir(copy)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            close_like(&entry.path(), &original.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
 }
 
 /// `STEM.EXTENSION`, with a number after it if that is taken.

@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use super::Subject;
 use super::error::{Result, cannot};
+use super::subject::OWNER_ONLY;
 use crate::Input;
 
 /// How many are kept of each verdict, and the size of the largest.
@@ -22,7 +24,10 @@ impl Trials {
         let sorted =
             ["uninteresting", "interesting"].map(|name| (folder.join(name), VecDeque::new()));
         for (folder, _) in &sorted {
-            fs::create_dir_all(folder).map_err(cannot("make", folder))?;
+            // The input may be private.
+            let mut builder = fs::DirBuilder::new();
+            let made = builder.recursive(true).mode(OWNER_ONLY).create(folder);
+            made.map_err(cannot("make", folder))?;
         }
         Ok(Self { sorted })
     }

@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use faultloc_core::runner::{Error, Result};
 use faultloc_exec::{Cache, Scratch, symlink};
-use faultloc_harness::{BuildRequest, CommandLine, Invocation, Purpose, Selection, Workspace};
+use faultloc_harness::{
+    BuildRequest, CommandLine, Invocation, Policy, Purpose, Selection, Workspace,
+};
 use fs_err as fs;
 
 use super::command::CargoCommand;
@@ -49,6 +51,10 @@ pub struct Order {
     /// Where the tests will find the project's root.
     tests_root: PathBuf,
     version: Option<OtherVersion>,
+    /// It confines the build of changed code, which may run in a build script or a macro.
+    pub policy: Policy,
+    /// Where cargo runs unless it must see another version.
+    users_tree: Arc<Workspace>,
 }
 
 /// A version whose manifests and resources cargo must see.
@@ -174,6 +180,8 @@ impl Builder {
             groups,
             tests_root: workspace.path(&self.project.root),
             version,
+            policy: request.policy.clone(),
+            users_tree: request.workspaces.in_place(),
         })
     }
 
@@ -205,15 +213,17 @@ impl Builder {
             Some(_) => self.command.unlocked(),
             None => self.command.clone(),
         };
+        let own_folders = [settings.cache.0.clone(), notes.path().to_owned()];
+        let policy = order.policy.allowing(own_folders);
         for targets in self.rounds(&order) {
             let cargo = command.build(folder, targets.as_deref(), &tool_config);
             let cargo = self.with_shims(cargo, &order);
             let cargo = cargo.env(NOTES, notes.path().to_string_lossy());
             let output = match &order.version {
                 Some(OtherVersion { workspace, .. }) => {
-                    cargo.inside(workspace).run_in(workspace, cancel)?
+                    cargo.inside(workspace).run_in(workspace, &policy, cancel)?
                 }
-                None => cargo.run(cancel)?,
+                None => cargo.run_in(&order.users_tree, &policy, cancel)?,
             };
             if !self.command.has_built(output.status) {
                 let errors = fs::read_to_string(notes.path().join(ERRORS_FILE)).unwrap_or_default();

@@ -256,9 +256,11 @@ impl Suite {
                 continue;
             };
             let cancel = &self.builder.invocation.cancel;
-            let output = command
-                .inside(&self.workspace)
-                .run_in(&self.workspace, cancel)?;
+            let output = command.inside(&self.workspace).run_in(
+                &self.workspace,
+                &self.compiled.order.policy,
+                cancel,
+            )?;
             for name in output.stdout.lines().filter_map(libtest::listed) {
                 added.push(KnownTest {
                     id: format!("{group}::{name}").into(),
@@ -360,15 +362,11 @@ impl Build for Suite {
 
     /// Confined tests may also write to what cargo offers them as `CARGO_TARGET_TMPDIR`.
     fn start<'a>(&'a self, job: &Job, start: &Start) -> Result<Box<dyn Running + 'a>> {
-        let mut policy = start.policy.clone();
-        if let Some(writable) = &mut policy.confined_to {
-            let settings = &self.compiled.settings;
-            let targets = settings.users.runners.keys().map(String::as_str);
-            let folders = [""].into_iter().chain(targets);
-            let folders = folders.map(|own| settings.cache.target().join(own).join("tmp"));
-            writable.extend(folders.filter(|folder| folder.exists()));
-        }
-        let policy = &policy;
+        let settings = &self.compiled.settings;
+        let targets = settings.users.runners.keys().map(String::as_str);
+        let folders = [""].into_iter().chain(targets);
+        let folders = folders.map(|own| settings.cache.target().join(own).join("tmp"));
+        let policy = &start.policy.allowing(folders);
         let start = Start { policy, ..*start };
         // A doctest's binary may be newer than a sandbox that is open.
         match &job.test {

@@ -9,8 +9,8 @@ use faultloc_core::Verdict;
 use faultloc_core::runner::{Error, Result, Version};
 use faultloc_exec::Cancel;
 use faultloc_harness::{
-    Build, BuildRequest, CommandLine, Job, KnownTest, Launch, ProbeConfig, Purpose, Record, Report,
-    Selection, Workspace, rejection,
+    Build, BuildRequest, CommandLine, Job, KnownTest, Launch, Policy, ProbeConfig, Purpose, Record,
+    Report, Selection, Workspace, rejection,
 };
 use faultloc_sandbox::replace_path;
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
@@ -41,6 +41,8 @@ pub struct GoBuild {
     purpose: Purpose,
     root: PathBuf,
     workspace: Arc<Workspace>,
+    /// For the steps of the build.
+    policy: Policy,
     cancel: Cancel,
 }
 
@@ -61,6 +63,7 @@ impl GoBuild {
             purpose: request.purpose,
             root: request.invocation.root.clone(),
             workspace,
+            policy: request.policy.clone(),
             cancel: request.invocation.cancel.clone(),
         };
         let wanted =
@@ -84,7 +87,7 @@ impl GoBuild {
         }
         let command = self.tool.command.with_flags().arg("-vet=off");
         let command = self.only_building(command, &packages, &self.attachment);
-        let output = command.run_in(&self.workspace, &self.cancel)?;
+        let output = command.run_in(&self.workspace, &self.policy, &self.cancel)?;
         if output.status.success() {
             return Ok(());
         }
@@ -151,9 +154,9 @@ impl GoBuild {
         let list = list
             .args(command.value("tags").map(|tags| format!("-tags={tags}")))
             .args(&command.packages);
-        let listed = list
-            .inside(&self.workspace)
-            .run_in(&self.workspace, &self.cancel)?;
+        let listed =
+            list.inside(&self.workspace)
+                .run_in(&self.workspace, &self.policy, &self.cancel)?;
         let mut packages = Vec::new();
         for (package, folder) in listed
             .stdout
@@ -250,7 +253,8 @@ impl GoBuild {
         plain.write(&self.tool, &self.root, &self.workspace, &Version::new())?;
         let packages = Vec::from_iter(failures.packages.iter().map(String::as_str));
         let command = self.only_building(self.tool.command.with_flags(), &packages, &plain);
-        let users = BuildFailures::read(&command.run_in(&self.workspace, &self.cancel)?);
+        let users =
+            BuildFailures::read(&command.run_in(&self.workspace, &self.policy, &self.cancel)?);
         let ours = packages
             .iter()
             .filter(|package| !users.packages.iter().any(|own| own == *package));

@@ -63,7 +63,11 @@ impl Baseline {
         let output = side
             .attach_to_tool(request.invocation.command().inside(&baseline.workspace))
             .env(JOB, job.to_string_lossy())
-            .run_in(&baseline.workspace, &request.invocation.cancel)?;
+            .run_in(
+                &baseline.workspace,
+                &request.policy,
+                &request.invocation.cancel,
+            )?;
         let root = baseline.workspace.path(&request.invocation.root);
         if let Some(error) = compile_error(&output, &root) {
             return Err(error);

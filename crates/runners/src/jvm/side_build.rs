@@ -206,7 +206,11 @@ impl SideBuild {
                 &self.jar.to_string_lossy(),
             ])
             .args(["faultloc.SideCompiler", &self.folder.to_string_lossy()])
-            .run_in(&baseline.workspace, &request.invocation.cancel)?;
+            .run_in(
+                &baseline.workspace,
+                &request.policy,
+                &request.invocation.cancel,
+            )?;
         if !output.status.success() {
             return Err(Error::CannotRun(format!(
                 "javac cannot be run:\n{}",

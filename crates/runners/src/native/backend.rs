@@ -8,7 +8,8 @@ use faultloc_core::runner::{Capabilities, Diagnostic, Error, Result, Version};
 use faultloc_core::{FileId, Program, Warning, WarningKind};
 use faultloc_exec::Cache;
 use faultloc_harness::{
-    Backend, Build, BuildRequest, Emitter, Invocation, Output, Purpose, Selection, rejection,
+    Backend, Build, BuildRequest, Emitter, Invocation, Output, Policy, Purpose, Selection,
+    rejection,
 };
 use faultloc_sandbox::Files;
 
@@ -37,6 +38,10 @@ pub struct CMakeBackend {
     /// What is wrong with the user's own default target, once that has mattered.
     own_errors: Option<OwnErrors>,
     warnings: Vec<Warning>,
+    /// For configuring and listing the tests, in the present build.
+    policy: Policy,
+    /// For compiling and linking there. A project may have its programs put outside the build folder.
+    policy_for_probes: Policy,
     /// Holds the headers, the objects and the links to workspaces.
     cache: Cache,
 }
@@ -68,6 +73,8 @@ impl CMakeBackend {
             is_reconfigured: false,
             own_errors: None,
             warnings: Vec::new(),
+            policy: Policy::AS_THE_USER,
+            policy_for_probes: Policy::AS_THE_USER,
             cache,
         })
     }
@@ -97,7 +104,10 @@ impl CMakeBackend {
     }
 
     fn configure(&self, tree: &BuildTree) -> Result<Targets> {
-        tree.configure(&compiler::launcher(&self.cache.path().join("objects"))?)
+        tree.configure(
+            &compiler::launcher(&self.cache.path().join("objects"))?,
+            &self.policy,
+        )
     }
 
     fn configure_anew(&self, tree: &BuildTree) -> Result<Targets> {
@@ -152,7 +162,7 @@ impl CMakeBackend {
             }
         };
         ctest::install_hook(tree, &tree.counterpart(&self.place))?;
-        let mut tests = ctest::list(command, tree, &self.invocation.cancel)?;
+        let mut tests = ctest::list(command, tree, &self.policy, &self.invocation.cancel)?;
         let mut known = HashMap::new();
         for test in &mut tests {
             let Some(program) = test.program_with_cases() else {
@@ -189,6 +199,9 @@ impl CMakeBackend {
 
     /// Shows the request's files in the tree that suits it.
     fn prepare_tree(&mut self, request: &BuildRequest) -> Result<Arc<BuildTree>> {
+        let cache = [self.cache.path().to_owned()];
+        self.policy = request.policy.allowing(cache.clone());
+        self.policy_for_probes = request.policy_for_probes.allowing(cache);
         let main = self.main_tree(request)?;
         let needs = self.needs(request.selection);
         let is_single = matches!(request.selection, Selection::Tests(_));
@@ -261,6 +274,7 @@ impl CMakeBackend {
             targets,
             needs.configuration.as_deref(),
             self.invocation.jobs,
+            &self.policy_for_probes,
         )
     }
 

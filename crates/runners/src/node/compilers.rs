@@ -27,7 +27,11 @@ pub fn run(steps: &[Arc<Launch>], request: &BuildRequest, attachment: &Attachmen
         if !is_checked {
             command = command.args(step.details.get("skips-checks"));
         }
-        let output = command.run_in(&workspace, &request.invocation.cancel)?;
+        let output = command.run_in(
+            &workspace,
+            &request.policy_for_probes,
+            &request.invocation.cancel,
+        )?;
         let has_reached_tests = fs::remove_file(job.path().join("reached-tests")).is_ok();
         // A compiler's checks may object to probes, and it writes its output all the same.
         if !output.status.success() && !has_reached_tests && !request.is_measured {

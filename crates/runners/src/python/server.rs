@@ -62,6 +62,7 @@ struct Process {
     /// It comes first, to end before its sandbox does.
     child: Child,
     sandbox: Sandbox,
+    forks: bool,
     /// It can run only one job. Either it cannot fork, or undoing a job's writes would undo those of its start-up.
     is_single_use: bool,
 }
@@ -218,6 +219,7 @@ impl Server {
         Ok(Process {
             child,
             sandbox,
+            forks: true,
             is_single_use: false,
         })
     }
@@ -250,6 +252,7 @@ impl Server {
             if let Some(mut channel) = self.listener.accept()?
                 && let Ok(Message::Ready { forks }) = receive(&mut channel, *limit, cancel)
             {
+                process.forks = forks;
                 process.is_single_use = !forks || process.sandbox.has_writes();
                 return Ok(channel);
             }
@@ -282,7 +285,7 @@ impl Running for Fork<'_> {
             (Ok(_), _) => None,
             (Err(error), _) if error.kind() == ErrorKind::Interrupted => Some(Status::Interrupted),
             // A server that cannot fork runs the job itself, so nobody is left to say how it ended.
-            (Err(error), Some(process)) if process.child.id() == self.process_id => {
+            (Err(error), Some(process)) if !process.forks => {
                 let is_ending = error.kind() != ErrorKind::TimedOut;
                 process.child.poll(if is_ending { time } else { POLL })?
             }

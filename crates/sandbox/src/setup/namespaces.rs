@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
@@ -13,10 +13,12 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Overlay, Setup};
+use super::{Covers, Overlay, Setup};
+use crate::confinement::Namespaces;
 
 const TEMP: &str = "/tmp";
 const SHARED_MEMORY: &str = "/dev/shm";
+const TERMINALS: &str = "/dev/pts";
 
 /// On whose authority we mount. The two differ in which options an overlay takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,11 +38,15 @@ struct Layers {
     upper_and_work: Option<[Held; 2]>,
 }
 
-/// Returns the folders outside the repository that are now private to this process and its descendants.
-pub fn enter(setup: &Setup) -> io::Result<Vec<PathBuf>> {
-    let Some(overlay) = &setup.overlay else {
-        return Ok(Vec::new());
-    };
+/// What this process and its descendants now have to themselves.
+#[derive(Default)]
+pub struct Entered {
+    pub extent: Namespaces,
+    /// They are outside the repository.
+    pub private_folders: Vec<PathBuf>,
+}
+
+pub fn enter(setup: &Setup, overlay: &Overlay) -> io::Result<Entered> {
     let authority = unshare(setup, &overlay.top)?;
     // Our mounts must not spread to the namespace that we came from.
     mount::mount_change(
@@ -53,30 +59,36 @@ pub fn enter(setup: &Setup) -> io::Result<Vec<PathBuf>> {
     for folder in &setup.uncovered {
         uncovered.push((Held::open(folder)?, folder));
     }
-    let mut private = Vec::new();
-    // Without these two, a test can only not write there.
-    if let Some(store) = &setup.temp_store {
-        if cover_temp(store, authority).is_ok() {
-            private.push(TEMP.into());
-        }
-        let is_used = |folder: &Path| folder.starts_with(SHARED_MEMORY);
-        if !is_used(store) && !is_used(&overlay.top) {
-            let _ = mount_memory(Path::new(SHARED_MEMORY));
-        }
+    let mut entered = Entered::default();
+    if let Some(covers) = &setup.covers {
+        entered.private_folders = cover_all(covers, &overlay.top, authority)?;
     }
     layers.mount(&overlay.top, authority)?;
     for (held, folder) in uncovered {
         mount::mount_bind(held.name(), folder)?;
     }
-    if setup.has_own_network {
+    if let Some(confinement) = &setup.confinement {
         start_loopback()?;
+        // Otherwise the terminals there are the user's. The monitor knows that too.
+        let options = c"newinstance,ptmxmode=0666";
+        let _ = mount::mount("devpts", TERMINALS, "devpts", MountFlags::NOSUID, options);
+        let writable = confinement.writable.iter().chain(&entered.private_folders);
+        // A test must be able to write to `/tmp`. If that is still the real one, only the monitor can guard it.
+        let has_own_temp = writable.clone().any(|own| own == Path::new(TEMP));
+        entered.extent = match has_own_temp && make_read_only_but(writable) {
+            true => Namespaces::ForEverything,
+            false => Namespaces::ForCommunication,
+        };
     }
-    Ok(private)
+    Ok(entered)
 }
 
 fn unshare(setup: &Setup, top: &Path) -> io::Result<Authority> {
     let mut kinds = UnshareFlags::NEWNS;
-    kinds.set(UnshareFlags::NEWNET, setup.has_own_network);
+    kinds.set(
+        UnshareFlags::NEWNET | UnshareFlags::NEWIPC,
+        setup.confinement.is_some(),
+    );
     // SAFETY: the table of open files stays shared, and this process has one thread.
     let attempt = |kinds| unsafe { rustix::thread::unshare_unsafe(kinds) };
     if attempt(kinds).is_ok() {
@@ -99,19 +111,82 @@ fn unshare(setup: &Setup, top: &Path) -> io::Result<Authority> {
     Ok(Authority::UserNamespace)
 }
 
-/// Puts an overlay on `/tmp`. An upper layer may not lie inside its lower one, so this one is in memory.
-fn cover_temp(store: &Path, authority: Authority) -> io::Result<()> {
-    mount_memory(store)?;
-    let upper = store.join("upper");
-    let work = store.join("work");
-    fs::create_dir(&upper)?;
+/// Returns the folders that it has made private.
+fn cover_all(covers: &Covers, top: &Path, authority: Authority) -> io::Result<Vec<PathBuf>> {
+    // An upper layer may not lie inside its lower one, so these are in memory.
+    mount_memory(&covers.store)?;
+    let store = Held::open(&covers.store)?;
+    let mut private: Vec<PathBuf> = Vec::new();
+    for (number, folder) in covers.folders.iter().enumerate() {
+        let layers = PathBuf::from(format!("{}/{number}", store.name()));
+        let is_covered = private.iter().any(|above| folder.starts_with(above));
+        if !is_covered && cover(folder, &layers, authority).is_ok() {
+            private.push(folder.clone());
+        }
+    }
+    let is_in_memory = |folder: &Path| folder.starts_with(SHARED_MEMORY);
+    if !is_in_memory(&covers.store)
+        && !is_in_memory(top)
+        && mount_memory(Path::new(SHARED_MEMORY)).is_ok()
+    {
+        private.push(SHARED_MEMORY.into());
+    }
+    Ok(private)
+}
+
+fn cover(folder: &Path, layers: &Path, authority: Authority) -> io::Result<()> {
+    let upper = layers.join("upper");
+    let work = layers.join("work");
+    fs::create_dir_all(&upper)?;
     fs::create_dir(&work)?;
-    fs::set_permissions(&upper, std::fs::Permissions::from_mode(0o1777))?;
+    fs::set_permissions(&upper, fs::metadata(folder)?.permissions())?;
     let layers = Layers {
-        lower: vec![Held::open(Path::new(TEMP))?],
+        lower: vec![Held::open(folder)?],
         upper_and_work: Some([Held::open(&upper)?, Held::open(&work)?]),
     };
-    layers.mount(Path::new(TEMP), authority)
+    layers.mount(folder, authority)
+}
+
+/// Each of `writable` must be a mount of ours. It is false if the kernel is older than 5.12, and cannot.
+fn make_read_only_but<'a>(writable: impl Iterator<Item = &'a PathBuf>) -> bool {
+    // SAFETY: a zeroed `mount_attr` is valid, and changes nothing.
+    let unchanged: libc::mount_attr = unsafe { std::mem::zeroed() };
+    let locking = libc::mount_attr {
+        attr_set: libc::MOUNT_ATTR_RDONLY,
+        ..unchanged
+    };
+    if set_attributes(Path::new("/"), libc::AT_RECURSIVE, &locking).is_err() {
+        return false;
+    }
+    let unlocking = libc::mount_attr {
+        attr_clr: libc::MOUNT_ATTR_RDONLY,
+        ..unchanged
+    };
+    for folder in writable {
+        // It fails for one that was read-only to begin with, or that another now hides.
+        let _ = set_attributes(folder, 0, &unlocking);
+    }
+    true
+}
+
+fn set_attributes(mount: &Path, flags: i32, attributes: &libc::mount_attr) -> io::Result<()> {
+    let mount = CString::new(mount.as_os_str().as_encoded_bytes())?;
+    let call = libc::SYS_mount_setattr;
+    let size = size_of::<libc::mount_attr>();
+    // SAFETY: the kernel only reads the path and the attributes, whose size it is told.
+    match unsafe {
+        libc::syscall(
+            call,
+            libc::AT_FDCWD,
+            mount.as_ptr(),
+            flags,
+            attributes,
+            size,
+        )
+    } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 fn mount_memory(folder: &Path) -> io::Result<()> {
@@ -143,7 +218,7 @@ fn start_loopback() -> io::Result<()> {
 
 impl Held {
     fn open(folder: &Path) -> io::Result<Self> {
-        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
         rustix::fs::open(folder, flags, Mode::empty())
             .map(Self)
             .map_err(|error| io::Error::other(format!("{}: {error}", folder.display())))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use faultloc_core::runner::{Error, Result};
 use faultloc_exec::{Cancel, symlink};
-use faultloc_harness::{CommandLine, Output, Workspace, last_lines};
+use faultloc_harness::{CommandLine, Output, Policy, Workspace, last_lines};
 use faultloc_sandbox::replace_path;
 use fs_err as fs;
 
@@ -150,7 +150,7 @@ impl BuildTree {
     }
 
     /// Generates the build system again, with `launcher` before every compiler.
-    pub fn configure(&self, launcher: &[String]) -> Result<Targets> {
+    pub fn configure(&self, launcher: &[String], policy: &Policy) -> Result<Targets> {
         self.workspace
             .put(&self.path.join(targets::QUERY), Some(b""))?;
         let script = self.path.join(LAUNCHER_FILE);
@@ -166,7 +166,7 @@ impl BuildTree {
         if self.is_relocated() && self.users.path.join("_deps").exists() {
             command = command.arg("-DFETCHCONTENT_FULLY_DISCONNECTED=ON");
         }
-        let output = self.run(&command.arg(self.folder()))?;
+        let output = self.run(&command.arg(self.folder()), policy)?;
         if !output.status.success() {
             let why = last_lines(&self.without_link(&output.stderr));
             let text = format!("CMake cannot configure the project:\n\n{why}");
@@ -181,6 +181,7 @@ impl BuildTree {
         targets: &[&str],
         configuration: Option<&str>,
         jobs: usize,
+        policy: &Policy,
     ) -> Result<Output> {
         let mut command = self.cmake().args(["--build".to_owned(), self.folder()]);
         command = command.arg(format!("-j{jobs}"));
@@ -195,7 +196,7 @@ impl BuildTree {
             command = command.args(["--", "-k"]);
         }
         // The compiler's errors are read, so they must be in English.
-        self.run(&command.env("LANGUAGE", "en"))
+        self.run(&command.env("LANGUAGE", "en"), policy)
     }
 
     fn folder(&self) -> String {
@@ -218,7 +219,7 @@ impl BuildTree {
         CommandLine::new([program], &self.path).inside(&self.workspace)
     }
 
-    fn run(&self, command: &CommandLine) -> Result<Output> {
-        command.run_in(&self.workspace, &self.cancel)
+    fn run(&self, command: &CommandLine, policy: &Policy) -> Result<Output> {
+        command.run_in(&self.workspace, policy, &self.cancel)
     }
 }

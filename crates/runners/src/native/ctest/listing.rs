@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use faultloc_core::runner::{Error, Result};
 use faultloc_exec::Cancel;
 use faultloc_harness::protocol::{JOB, OWNER};
-use faultloc_harness::{CommandLine, last_lines};
+use faultloc_harness::{CommandLine, Policy, last_lines};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -56,12 +56,17 @@ struct Property {
 }
 
 /// The hook must be in place. It makes CTest give the commands of programs that are not built yet, too.
-pub fn list(command: CommandLine, tree: &BuildTree, cancel: &Cancel) -> Result<Vec<ListedTest>> {
+pub fn list(
+    command: CommandLine,
+    tree: &BuildTree,
+    policy: &Policy,
+    cancel: &Cancel,
+) -> Result<Vec<ListedTest>> {
     let command = command
         .arg("--show-only=json-v1")
         .env_remove(JOB)
         .env_remove(OWNER);
-    let output = command.run_in(&tree.workspace, cancel)?;
+    let output = command.run_in(&tree.workspace, policy, cancel)?;
     // Discovering tests may print something first.
     let start = output.stdout.find("{\n").unwrap_or(0);
     let mut values = serde_json::Deserializer::from_str(&output.stdout[start..]).into_iter();
