@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -38,6 +39,8 @@ CONDA_LOCK = threading.Lock()
 
 def missing_for(case: Case) -> str | None:
     """The name of something that the case needs and this machine lacks."""
+    if case.both_ways and sys.platform != "linux":
+        return "Linux"
     family = case.name.partition("-")[0]
     programs = [*PROGRAMS.get(family, []), *PROGRAMS_IN_SETUP.findall(case.setup), *case.needs]
     if case.conda:

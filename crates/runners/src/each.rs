@@ -3,7 +3,7 @@
 mod coverage;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use faultloc_core::runner::{Capabilities, Capacity, Error, Result};
 use faultloc_core::{Failure, Program, TestId, Verdict};
@@ -14,6 +14,7 @@ use faultloc_harness::{
     Report, Running, Selection, Start, Workspace,
 };
 use fs_err as fs;
+use parking_lot::Mutex;
 
 use self::coverage::CoverageReader;
 
@@ -123,9 +124,14 @@ fn with_crash_handler(command: CommandLine, request: &BuildRequest) -> Result<Co
     };
     let preload = with_users("LD_PRELOAD", &library);
     let options = with_users("ASAN_OPTIONS", "verify_asan_link_order=0:abort_on_error=1");
-    Ok(command
+    let mut command = command
         .env("LD_PRELOAD", preload)
-        .env("ASAN_OPTIONS", options))
+        .env("ASAN_OPTIONS", options);
+    if cfg!(target_os = "macos") {
+        // The system takes its own variable away from `sh`, so the shell must set it.
+        command.words[2].insert_str(0, "export DYLD_INSERT_LIBRARIES=\"$LD_PRELOAD\"; ");
+    }
+    Ok(command)
 }
 
 impl Build for EachBuild {
@@ -142,10 +148,7 @@ impl Build for EachBuild {
             Selection::Near(_) | Selection::Added { .. } => Vec::new(),
         };
         if let Some(reader) = &self.coverage {
-            reader
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .expect(tests.len());
+            reader.lock().expect(tests.len());
         }
         let job = |id: &TestId| Job {
             test: Some(id.clone()),
@@ -185,7 +188,7 @@ impl Build for EachBuild {
             test.failure = Some(failure(output, &job.command.folder));
         }
         if let Some(reader) = &self.coverage {
-            let mut reader = reader.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut reader = reader.lock();
             test.covered = reader.read(
                 &test.id,
                 &report.folder.join(COVERAGE),
