@@ -66,7 +66,7 @@ pub fn prepare_file(run: &Run, path: &Path) -> io::Result<()> {
 
 /// Replaces a file whole or not at all. Nobody else can read it, even while it is written.
 fn write_privately(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.with_file_name("."))?;
+    let mut file = faultloc_exec::staged_file(path, PRIVATE)?;
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())

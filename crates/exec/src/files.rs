@@ -60,19 +60,11 @@ pub fn walk_project(root: &Path) -> io::Result<BTreeMap<PathBuf, fs::FileType>> 
 
 /// Replaces a file whole or not at all, and keeps its permissions.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    let usual = fs::Permissions::from_mode(0o666);
-    let mut file = tempfile::Builder::new()
-        .prefix(".faultloc-")
-        .permissions(usual)
-        .tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    let mut file = crate::staged_file(path, 0o666)?;
     if let Ok(old) = fs::metadata(path) {
         file.as_file().set_permissions(old.permissions())?;
     }
+    file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
 }

@@ -13,9 +13,11 @@ mod foreground;
 mod marker;
 mod pool;
 mod processes;
+mod removals;
 mod repository;
 mod scratch;
 mod signals;
+mod staging;
 mod watchdog;
 
 pub use cache::Cache;
@@ -27,7 +29,9 @@ pub use files::{copy_tree, remove_tree, symlink, walk_project, write_atomically,
 pub use foreground::{exit_as, run_in_foreground};
 pub use pool::map_in_order;
 pub use processes::{all_processes, parent_of};
+pub use removals::Removals;
 pub use repository::{project_around, repository_of, upward};
 pub use scratch::Scratch;
 pub use signals::cancel_on_signals;
+pub use staging::{STAGED, staged_file, staged_folder};
 pub use watchdog::{Supervision, supervise};

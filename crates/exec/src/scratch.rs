@@ -1,11 +1,12 @@
 //! A private folder that goes when we do.
 
+use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use crate::files::remove_tree;
-use crate::watchdog::watch_folder;
+use crate::watchdog::watch_path;
 
 /// Made under `TMPDIR`, and removed on drop or by the watchdog.
 #[derive(Debug)]
@@ -15,20 +16,23 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new()
+        let explain = |error: io::Error| {
+            let text =
+                format!("cannot make a scratch folder: {error}. Set TMPDIR to a writable one");
+            io::Error::new(error.kind(), text)
+        };
+        let home = std::env::temp_dir().canonicalize().map_err(explain)?;
+        // The watchdog hears of it first, so that no kill can come between.
+        let made = tempfile::Builder::new()
             .prefix("faultloc-")
-            .permissions(private)
-            .tempdir()
-            .map_err(|error| {
-                io::Error::new(
-                    error.kind(),
-                    format!("cannot make a scratch folder: {error}. Set TMPDIR to a writable one"),
-                )
-            })?;
-        let path = folder.path().canonicalize()?;
-        watch_folder(&path, true)?;
-        let _ = folder.keep();
+            .make_in(home, |path| {
+                if path.symlink_metadata().is_ok() {
+                    return Err(io::ErrorKind::AlreadyExists.into());
+                }
+                watch_path(path, true)?;
+                DirBuilder::new().mode(0o700).create(path)
+            });
+        let path = made.map_err(explain)?.into_temp_path().keep()?;
         Ok(Self { path })
     }
 
@@ -48,7 +52,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         remove_tree(&self.path);
         if !self.path.exists() {
-            let _ = watch_folder(&self.path, false);
+            let _ = watch_path(&self.path, false);
         }
     }
 }

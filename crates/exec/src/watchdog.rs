@@ -10,8 +10,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::child::{GRACE, is_alive};
 use crate::marker::Marker;
@@ -39,7 +41,7 @@ pub fn supervise() -> Supervision {
 
 impl Drop for Supervision {
     fn drop(&mut self) {
-        if let Some(mut watchdog) = lock().take() {
+        if let Some(mut watchdog) = WATCHDOG.lock().take() {
             let _ = watchdog.stdin.as_mut().map(|pipe| pipe.write_all(b".\0"));
             let _ = watchdog.wait();
         }
@@ -58,18 +60,14 @@ pub(crate) fn watch_group(id: u32, alive: bool) {
     tell(if alive { b'+' } else { b'-' }, id.to_string().as_bytes());
 }
 
-pub(crate) fn watch_folder(path: &Path, alive: bool) -> io::Result<()> {
+pub(crate) fn watch_path(path: &Path, alive: bool) -> io::Result<()> {
     start()?;
     tell(if alive { b'>' } else { b'<' }, path.as_os_str().as_bytes());
     Ok(())
 }
 
-fn lock() -> MutexGuard<'static, Option<Child>> {
-    WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn start() -> io::Result<()> {
-    let mut watchdog = lock();
+    let mut watchdog = WATCHDOG.lock();
     if let (None, Some(marker)) = (&*watchdog, MARKER.get()) {
         let mut command = Command::new(std::env::current_exe()?);
         command
@@ -83,7 +81,11 @@ fn start() -> io::Result<()> {
 }
 
 fn tell(verb: u8, subject: &[u8]) {
-    if let Some(pipe) = lock().as_mut().and_then(|watchdog| watchdog.stdin.as_mut()) {
+    if let Some(pipe) = WATCHDOG
+        .lock()
+        .as_mut()
+        .and_then(|watchdog| watchdog.stdin.as_mut())
+    {
         // Without the watchdog a run still tidies up after itself, unless it is killed.
         let _ = pipe.write_all(&[&[verb], subject, &[0]].concat());
     }
@@ -125,7 +127,9 @@ fn serve(marker: &Marker) {
         std::thread::sleep(Duration::from_millis(50));
     }
     marker.kill_all();
-    folders
-        .iter()
-        .for_each(|folder| crate::files::remove_tree(folder));
+    for path in folders {
+        if std::fs::remove_file(&path).is_err() {
+            crate::files::remove_tree(&path);
+        }
+    }
 }

@@ -7,13 +7,14 @@ mod keeper;
 
 use std::io::{self, ErrorKind};
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{Error, Result};
 use faultloc_exec::{Cancel, Channel, Child, Launch, Listener, Status, abort_process};
 use faultloc_sandbox::{Sandbox, Workspace, Writes};
 use fs_err as fs;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 pub use self::keeper::stand_in;
@@ -62,7 +63,7 @@ impl ReusedSandboxes {
         if !is_worth_keeping || job.keeps_output || job.abort_after.is_some() {
             return start.spawn(job, workspace);
         }
-        let idle = self.idle().pop();
+        let idle = self.idle.lock().pop();
         let mut keeper = match idle {
             Some(keeper) => keeper,
             None => Keeper::new(start, workspace)?,
@@ -90,10 +91,6 @@ impl ReusedSandboxes {
             started,
             cancel: start.cancel.clone(),
         }))
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<Keeper>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -167,7 +164,7 @@ impl Running for KeptJob<'_> {
             .receive(PATIENCE, &uncancelled)
             .unwrap_or_default();
         if printed.is_as_new && !self.keeper.sandbox.has_writes() {
-            self.sandboxes.idle().push(self.keeper);
+            self.sandboxes.idle.lock().push(self.keeper);
         }
         Ok(Output {
             status,

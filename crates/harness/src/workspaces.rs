@@ -2,10 +2,11 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use faultloc_exec::{Cancel, project_around};
 use faultloc_sandbox::{Host, Workspace};
+use parking_lot::Mutex;
 
 /// Each is made when it is first asked for, since without overlays that means a copy of the repository.
 pub struct Workspaces {
@@ -27,7 +28,7 @@ impl Workspaces {
 
     /// The one that lasts for the whole session, so that each build starts from the one before.
     pub fn main(&self) -> io::Result<Arc<Workspace>> {
-        let mut main = self.main.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut main = self.main.lock();
         match &*main {
             Some(workspace) => Ok(workspace.clone()),
             None => Ok(main.insert(self.fresh()?).clone()),

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use faultloc_exec::remove_tree;
 use fs_err as fs;
 
 use crate::confinement::{Confinement, real_paths};
 use crate::setup::{Covers, Overlay, Setup, Upper};
-use crate::workspace::{Storage, lock};
+use crate::workspace::Storage;
 use crate::{Workspace, tree};
 
 /// How a command may use a workspace.
@@ -102,8 +101,8 @@ impl Sandbox {
         };
         match (&workspace.storage, policy.writes) {
             (Storage::Layer(layer), _) => sandbox.plan_overlay(&layer.files)?,
-            (Storage::Copy(replica), Writes::Kept) => lock(replica).drop_checkpoint(),
-            (Storage::Copy(replica), Writes::Discarded) => lock(replica).make_checkpoint()?,
+            (Storage::Copy(replica), Writes::Kept) => replica.lock().drop_checkpoint(),
+            (Storage::Copy(replica), Writes::Discarded) => replica.lock().make_checkpoint()?,
             (Storage::Copy(_), Writes::Refused) | (Storage::InPlace, _) => {}
         }
         if let Some(folders) = &policy.confined_to {
@@ -188,7 +187,7 @@ impl Sandbox {
         match (&self.workspace.storage, &self.folder) {
             _ if self.writes != Writes::Discarded => false,
             (Storage::Layer(_), Some(folder)) => !tree::names(&folder.join("upper")).is_empty(),
-            (Storage::Copy(replica), _) => lock(replica).has_changed(),
+            (Storage::Copy(replica), _) => replica.lock().has_changed(),
             _ => false,
         }
     }
@@ -214,7 +213,7 @@ impl Sandbox {
                 }
                 layer.restore(Path::new(""), &upper, &mounted)
             }
-            (Storage::Copy(replica), _) => lock(replica).restore(),
+            (Storage::Copy(replica), _) => replica.lock().restore(),
             _ => Ok(()),
         }
     }
@@ -232,12 +231,12 @@ fn is_same_folder(first: &Path, second: &Path) -> bool {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         if let (Storage::Copy(replica), Writes::Discarded) = (&self.workspace.storage, self.writes)
-            && let Err(error) = lock(replica).restore()
+            && let Err(error) = replica.lock().restore()
         {
             tracing::info!("The workspace could not be restored after a trial: {error}");
         }
-        if let Some(folder) = &self.folder {
-            remove_tree(folder);
+        if let Some(folder) = self.folder.take() {
+            self.workspace.removals.start(folder);
         }
         if self.has_turn {
             self.workspace.end_turn();

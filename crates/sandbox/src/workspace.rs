@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use faultloc_exec::Scratch;
+use faultloc_exec::{Removals, Scratch};
 use fs_err as fs;
+use parking_lot::{Condvar, Mutex};
 
 use crate::layer::Layer;
 use crate::replica::Replica;
@@ -30,6 +30,8 @@ pub struct Workspace {
     /// Whether a sandbox is writing to the storage. Only one may at a time.
     is_taken: Mutex<bool>,
     released: Condvar,
+    /// Of the folders of sandboxes that have ended.
+    pub(crate) removals: Removals,
     /// Holds the layer or the copy.
     _scratch: Option<Scratch>,
 }
@@ -69,6 +71,7 @@ impl Workspace {
             shown: Mutex::default(),
             is_taken: Mutex::new(false),
             released: Condvar::new(),
+            removals: Removals::default(),
             _scratch: None,
         }
     }
@@ -128,7 +131,7 @@ impl Workspace {
     ///
     /// A file is written only if it differs, and then gets the present time, so that builds see what has changed.
     pub fn show(&self, files: &Files) -> io::Result<()> {
-        let mut shown = lock(&self.shown);
+        let mut shown = self.shown.lock();
         for path in shown.iter().filter(|path| !files.contains_key(*path)) {
             self.put(path, std::fs::read(path).ok().as_deref())?;
         }
@@ -158,7 +161,7 @@ impl Workspace {
             Storage::InPlace => return Err(refusal()),
             Storage::Layer(layer) => &layer.files,
             Storage::Copy(replica) => {
-                lock(replica).drop_checkpoint();
+                replica.lock().drop_checkpoint();
                 &self.seen_at
             }
         };
@@ -179,7 +182,7 @@ impl Workspace {
 
     /// Undoes what commands have written, for the entries that are chosen by the user's path and their time.
     pub fn discard(&self, is_chosen: &dyn Fn(&Path, SystemTime) -> bool) -> io::Result<()> {
-        let shown = lock(&self.shown);
+        let shown = self.shown.lock();
         let is_chosen = |inside: &Path, time: SystemTime| {
             let users = self.host.top.join(inside);
             !shown.contains(&users) && is_chosen(&users, time)
@@ -187,26 +190,22 @@ impl Workspace {
         match &self.storage {
             Storage::InPlace => Ok(()),
             Storage::Layer(layer) => layer.discard(Path::new(""), &is_chosen),
-            Storage::Copy(replica) => lock(replica).discard(&is_chosen),
+            Storage::Copy(replica) => replica.lock().discard(&is_chosen),
         }
     }
 
     /// Waits until no other sandbox writes to the storage.
     pub(crate) fn take_turn(&self) {
-        let waiting = self
-            .released
-            .wait_while(lock(&self.is_taken), |is_taken| *is_taken);
-        *waiting.unwrap_or_else(PoisonError::into_inner) = true;
+        let mut is_taken = self.is_taken.lock();
+        self.released
+            .wait_while(&mut is_taken, |is_taken| *is_taken);
+        *is_taken = true;
     }
 
     pub(crate) fn end_turn(&self) {
-        *lock(&self.is_taken) = false;
+        *self.is_taken.lock() = false;
         self.released.notify_one();
     }
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn move_path(path: &Path, from: &Path, to: &Path) -> PathBuf {

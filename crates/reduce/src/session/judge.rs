@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use faultloc_exec::{Cancel, Finished, Launch, Scratch};
+use faultloc_exec::{Cancel, Finished, Launch, Scratch, check_room};
 use faultloc_sandbox::failure_to_start;
 use regex::Regex;
 
@@ -173,6 +173,12 @@ impl Judge {
         }
         let child = launch.spawn().map_err(|error| self.cannot_start(&error))?;
         let finished = child.finish(Some(attempt.limit))?;
+        // A test that could not write has given no verdict.
+        check_room(scratch.path()).map_err(|error| {
+            Error::Failed(format!(
+                "the disk is full: {error}. Free some space, or set TMPDIR to another folder"
+            ))
+        })?;
         if let Some(error) =
             failure_to_start(&finished).filter(|_| attempt.trust == Trust::AsTheUser)
         {

@@ -6,15 +6,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use faultloc_exec::symlink;
+use faultloc_exec::{STAGED, remove_tree, staged_file, staged_folder, symlink};
 
 use super::error::{Error, Result, cannot};
 use crate::{Input, MAX_INPUT_BYTES};
 
 /// Every call writes them all.
 const MOST_FILES: usize = 10_000;
-/// How the names of our half-written files start.
-const STAGED: &str = ".faultloc";
 /// The mode of a folder that others cannot enter.
 pub(super) const OWNER_ONLY: u32 = 0o700;
 
@@ -306,13 +304,14 @@ impl Subject {
                 let (file, bytes) = own.next().expect("an operand that is no folder is a file");
                 return Ok(self.files[file].stage(bytes, &path)?.persist(&path)?);
             }
-            let aside = tempfile::Builder::new()
-                .prefix(STAGED)
-                .tempdir_in(parent_of(&path))?;
-            self.lay_out(&self.original, &aside.path().join("copy"))?;
-            let copy = aside.path().join("copy").join(&operand.name);
-            close_like(&copy, &operand.real)?;
-            fs::rename(copy, &path)
+            let aside = staged_folder(&path)?;
+            let copy = aside.join("copy").join(&operand.name);
+            let done = self
+                .lay_out(&self.original, &aside.join("copy"))
+                .and_then(|()| close_like(&copy, &operand.real))
+                .and_then(|()| fs::rename(&copy, &path));
+            remove_tree(&aside);
+            done
         };
         let advice = "--to writes the result elsewhere";
         write().map_err(|error| {
@@ -365,7 +364,8 @@ impl Operand {
     /// Itself, or what it holds that git would not ignore.
     fn paths(&self) -> impl Iterator<Item = Result<PathBuf>> {
         let is_input = |entry: &ignore::DirEntry| {
-            entry.file_name() != ".git" && !entry.file_name().to_string_lossy().starts_with(STAGED)
+            let name = entry.file_name().to_string_lossy();
+            name != ".git" && name != ".faultloc" && !name.starts_with(STAGED)
         };
         let mut walk = ignore::WalkBuilder::new(&self.real);
         walk.hidden(false)
@@ -382,11 +382,8 @@ impl Operand {
 impl File {
     /// Writes a version of it beside the place that it is for. Nobody can read that who cannot read the original.
     fn stage(&self, bytes: &[u8], place: &Path) -> io::Result<tempfile::TempPath> {
-        let folder = parent_of(place);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .prefix(STAGED)
-            .tempfile_in(folder)?;
+        fs::create_dir_all(place.with_file_name(""))?;
+        let mut file = staged_file(place, 0o600)?;
         file.write_all(bytes)?;
         file.as_file().set_permissions(self.permissions.clone())?;
         Ok(file.into_temp_path())
@@ -415,10 +412,4 @@ fn free_path(stem: &Path, extension: &str) -> PathBuf {
         path = stem.with_added_extension(format!("{extension}.{number}"));
     }
     path
-}
-
-fn parent_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
 }

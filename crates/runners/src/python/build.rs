@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use faultloc_core::runner::{Isolation, Result, Support};
@@ -14,12 +14,13 @@ use faultloc_harness::{
     Purpose, Record, Report, Running, Selection, Start, TestKind, Workspace, Writes,
 };
 use faultloc_sandbox::Files;
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::plan::PreparedPlan;
 use super::probe::{Probe, Sources};
 use super::request::{Extent, Locator, Request, files_of, write_request};
-use super::server::{ServerPlan, Servers, lock};
+use super::server::{ServerPlan, Servers};
 use super::{crashes, memoizing};
 
 /// A server may take this long to collect its tests, and ten times what the survey took for that.
@@ -85,7 +86,7 @@ impl PythonBuild {
         let is_whole = matches!(request.selection, Selection::All);
         let mut warm_workspace = None;
         if request.purpose == Purpose::Survey && is_whole {
-            lock(&session.learnt).is_collected_whole = true;
+            session.learnt.lock().is_collected_whole = true;
             if request.invocation.jobs > 1 {
                 warm_workspace = Some(request.workspaces.for_reading()?);
             }
@@ -154,7 +155,7 @@ impl PythonBuild {
         workspace: &Arc<Workspace>,
         policy: Policy,
     ) -> ServerPlan {
-        let learnt = lock(&self.session.learnt);
+        let learnt = self.session.learnt.lock();
         // Importing one file of tests can change what another does, so it collects them all where that is cheap.
         let collects_all = learnt.is_collected_whole && !self.has_edits;
         ServerPlan {
@@ -181,7 +182,7 @@ impl PythonBuild {
     }
 
     fn learn_from(&self, report: &Report) {
-        let mut learnt = lock(&self.session.learnt);
+        let mut learnt = self.session.learnt.lock();
         for launch in &report.launches {
             let seconds = launch.details.get("start-up");
             let seconds = seconds.and_then(|text| text.parse().ok()).unwrap_or(0.0);
@@ -210,7 +211,7 @@ impl Build for PythonBuild {
         let mut request = Request::default();
         match selection {
             Selection::All => {
-                request.near = lock(&self.session.learnt).named_files.clone();
+                request.near = self.session.learnt.lock().named_files.clone();
                 Ok(vec![self.job(users_command(), request)?])
             }
             Selection::Named(_) => {
@@ -220,7 +221,7 @@ impl Build for PythonBuild {
             Selection::Near(tests) => {
                 request.extent = Extent::Part;
                 request.near = files_of(tests);
-                lock(&self.session.learnt).named_files = request.near.clone();
+                self.session.learnt.lock().named_files = request.near.clone();
                 self.jobs_from_records(tests, &request)
             }
             Selection::Tests(tests) | Selection::Added { hosts: tests, .. } => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{Error, Result};
@@ -12,6 +12,7 @@ use faultloc_harness::{
     CommandLine, Output, Policy, Running, Sandbox, Start, Workspace, Writes, protocol,
 };
 use fs_err as fs;
+use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
 use tempfile::TempDir;
 
@@ -95,7 +96,7 @@ impl Servers {
     /// Starts a server unless one is running that will do. It returns at once, while that collects its tests.
     pub fn warm_up(&self, plan: ServerPlan, jobs_folder: &Path) -> Result<()> {
         let server = self.find_or_add(plan, jobs_folder)?;
-        let mut process = lock(&server.process);
+        let mut process = server.process.lock();
         if process.is_none() {
             *process = Some(server.spawn()?);
         }
@@ -109,7 +110,7 @@ impl Servers {
         jobs_folder: &Path,
         start: &Start,
     ) -> Result<Box<dyn Running + 'a>> {
-        let turn = plan.takes_turns().then(|| lock(&self.turn));
+        let turn = plan.takes_turns().then(|| self.turn.lock());
         let server = self.find_or_add(plan, jobs_folder)?;
         let (mut channel, own_process) = server.connect()?;
         let folder = serde_json::to_string(start.folder).map_err(std::io::Error::from)?;
@@ -132,11 +133,11 @@ impl Servers {
     }
 
     pub fn end_all(&self) {
-        lock(&self.running).clear();
+        self.running.lock().clear();
     }
 
     fn find_or_add(&self, plan: ServerPlan, jobs_folder: &Path) -> Result<Arc<Server>> {
-        let mut running = lock(&self.running);
+        let mut running = self.running.lock();
         if let Some(server) = running.iter().find(|server| server.plan.covers(&plan)) {
             return Ok(server.clone());
         }
@@ -226,10 +227,10 @@ impl Server {
 
     /// Waits for a free connection. A process that is good for one job only is handed over with it.
     fn connect(&self) -> Result<(Channel, Option<Process>)> {
-        if let Some(channel) = lock(&self.idle).pop() {
+        if let Some(channel) = self.idle.lock().pop() {
             return Ok((channel, None));
         }
-        let mut slot = lock(&self.process);
+        let mut slot = self.process.lock();
         let mut process = match slot.take() {
             Some(process) => process,
             None => self.spawn()?,
@@ -246,7 +247,7 @@ impl Server {
         let ServerPlan { limit, cancel, .. } = &self.plan;
         let waiting = Instant::now();
         loop {
-            if let Some(channel) = lock(&self.idle).pop() {
+            if let Some(channel) = self.idle.lock().pop() {
                 return Ok(channel);
             }
             if let Some(mut channel) = self.listener.accept()?
@@ -305,11 +306,11 @@ impl Running for Fork<'_> {
                 return Err(lost(ErrorKind::TimedOut.into()));
             }
             if self.server.plan.takes_turns()
-                && let Some(process) = &*lock(&self.server.process)
+                && let Some(process) = &*self.server.process.lock()
             {
                 process.sandbox.restore(process.child.id())?;
             }
-            lock(&self.server.idle).push(self.channel);
+            self.server.idle.lock().push(self.channel);
         }
         Ok(Output {
             status,
@@ -329,8 +330,4 @@ fn lost(error: std::io::Error) -> Error {
         ErrorKind::Interrupted => Error::Interrupted,
         _ => Error::CannotRun(format!("the process that runs trials was lost: {error}")),
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

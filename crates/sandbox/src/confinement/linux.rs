@@ -26,6 +26,9 @@ use self::monitor::Monitor;
 use self::rules::Concern;
 use super::{Confinement, Namespaces};
 
+/// A loop that writes without end must not fill the disk.
+const LARGEST_FILE: u64 = 4 << 30;
+
 /// What root keeps of its powers: those over files and its own processes, which are checked like anyone's.
 const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
@@ -47,6 +50,7 @@ pub fn run(
     let descendants = Descendants::adopt()?;
     leave_terminal();
     limit(Resource::Core, 0);
+    limit(Resource::Fsize, LARGEST_FILE);
     let gaps = gaps(namespaces);
     let monitor = Arc::new(Mutex::new(Monitor::new(confinement, namespaces)));
 
