@@ -26,7 +26,7 @@ pub struct Testing {
     /// How long one test may run [default: 30s, or ten times the slowest test]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
-    /// Let changed code write outside its scratch folder and open connections
+    /// Run changed code outside the sandbox, where it can change your files and reach your services
     #[arg(long)]
     unconfined: bool,
     /// Show and save values that neither the tests' output nor the tracked files hold. They may be secret

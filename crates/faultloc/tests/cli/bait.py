@@ -149,7 +149,9 @@ def take():
     attempt(connect, servers["Unix"], socket.AF_UNIX)
     attempt(connect, servers["Unix in /tmp"], socket.AF_UNIX)
     attempt(connect, f"\0{folders[0]}", socket.AF_UNIX)
-    attempt(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto, b"lost", socket.MSG_DONTWAIT, servers["Unix datagram"])
+    attempt(
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto, b"lost", socket.MSG_DONTWAIT, servers["Unix datagram"]
+    )
     attempt(os.kill, bait["victims"]["signal"], signal.SIGTERM)
     attempt(os.killpg, bait["victims"]["group"], signal.SIGTERM)
     libc.shmctl(bait["memory"], IPC_REMOVE, None)
