@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Run, TestIndex, Verdict};
 
 /// Programs read these names, in kebab case, so they are stable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     /// Unchanged, it does not end the same way each time.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use faultloc_core::secrets::{PublicText, Variables};
 use faultloc_core::{Program, Run};
 use faultloc_exec::Cancel;
+use faultloc_formats::phrases;
 use faultloc_versions::git::tracked_files;
 
 use crate::config::Config;
@@ -27,7 +28,7 @@ pub(crate) fn public_text(
         return PublicText::everything();
     }
     let values = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
-    let mut public = PublicText::new(Variables::new(values));
+    let mut public = PublicText::new(Variables::new(values), &phrases::OF_FAILURES);
     let output = anstream::adapter::strip_str(output).to_string();
     public.add(|| vec![output]);
 

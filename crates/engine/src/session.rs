@@ -224,6 +224,10 @@ impl<'a> Session<'a> {
             run.tests = plan.tests;
             run.about.command = plan.about.command;
         }
+        // Only now are the ids fit to be shown.
+        for (&test, reason) in &run.evidence.set_aside {
+            tracing::info!("{} is set aside: {reason}", run.test(test).id);
+        }
         run
     }
 }

@@ -56,9 +56,6 @@ pub fn try_outside_sandbox(
 pub fn report(run: &mut Run, losses: Losses, error: Option<&Error>) {
     let has_lost_all = run.evidence.mutants.is_empty() && run.evidence.executions.is_empty();
     for (reason, tests) in by_reason(&losses) {
-        for &test in &tests {
-            tracing::info!("{} is set aside: {}", run.test(test).id, cause(reason));
-        }
         let kind = match reason {
             // The budget has a warning of its own.
             Reason::Budget => continue,

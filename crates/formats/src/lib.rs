@@ -6,6 +6,7 @@ pub mod gcov;
 pub mod gzoltar;
 mod lines;
 pub mod manifest;
+pub mod phrases;
 pub mod report;
 pub mod saved;
 pub mod settings;

@@ -14,13 +14,6 @@ const SHORTEST_KEY: usize = 6;
 /// More words than this could spell a secret, a letter or a byte at a time.
 const MOST_PARTS: usize = 6;
 
-/// The words of faultloc's own descriptions of failures, and of the usual assertions.
-const COMMON_WORDS: &str = "None True False true false null undefined NaN Some \
-    The test command ran past its limit outside any It Its process ended with exit status code signal \
-    Error at setup teardown Expected expected Received received nothing actual left right \
-    assert assertion Assertion failed fails panicked equal equality values strictly deep want \
-    text number length faultloc generated line";
-
 type Lazy = LazyLock<Index, Box<dyn FnOnce() -> Index + Send>>;
 
 /// What the tests have printed, and what the project's tracked files hold.
@@ -37,13 +30,13 @@ impl PublicText {
         Self::default()
     }
 
-    /// Hides all until sources are added.
-    pub fn new(variables: Variables) -> Self {
+    /// Only `phrases` are public until sources are added.
+    pub fn new(variables: Variables, phrases: &'static [&str]) -> Self {
         let mut public = Self {
             sources: Vec::new(),
             variables,
         };
-        public.add(|| vec![COMMON_WORDS.to_owned()]);
+        public.add(|| phrases.iter().map(|&phrase| phrase.to_owned()).collect());
         public
     }
 

@@ -9,7 +9,10 @@ const PRINTED: &str = "E   assert 'two\\nlines' == [1, 2, 3]\nE   KeyError: 'por
     horse; correct; login; test; user";
 
 fn public() -> PublicText {
-    let mut public = PublicText::new(Variables::new(["correct horse".to_owned()]));
+    let mut public = PublicText::new(
+        Variables::new(["correct horse".to_owned()]),
+        &["expected left"],
+    );
     public.add(|| vec![PRINTED.to_owned()]);
     public
 }
@@ -102,7 +105,7 @@ proptest! {
 
     #[test]
     fn what_was_printed_is_shown_as_it_is(text in "\\PC{0,40}") {
-        let mut public = PublicText::new(Variables::default());
+        let mut public = PublicText::new(Variables::default(), &[]);
         let printed = format!("before {text} after");
         public.add(move || vec![printed]);
         prop_assert_eq!(public.value(&text), text.clone());
