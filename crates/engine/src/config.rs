@@ -48,6 +48,11 @@ pub enum TestCommand {
         words: Vec<String>,
         folder: PathBuf,
     },
+    /// A runner's own command, which has been found already.
+    Settled {
+        words: Vec<String>,
+        folder: PathBuf,
+    },
     /// A shell command to run for each of `tests`, which is a list or a folder of input files.
     Each {
         line: String,

@@ -7,6 +7,9 @@ pub trait Events: Sync {
     /// No command was given, so the session chose this one, to run in `folder`.
     fn command_chosen(&self, _words: &[String], _folder: &Path) {}
 
+    /// The command is a wrapper, and is about to start this runner.
+    fn runner_found(&self, _command: &str) {}
+
     fn project_found(&self, _root: &Path) {}
 
     /// What is being done now. It replaces the text before it.

@@ -4,6 +4,8 @@
 //! through [`Events`], and stop when their [`Cancel`] is cancelled. Nothing here prints, handles a
 //! signal or reads the current folder, so one process can run many sessions side by side.
 //!
+//! They want a runner's own command. [`AnyCommand`] also takes one that leads to a runner, such as `make test`.
+//!
 //! The program that links this must call [`start_up`] first in `main`.
 
 mod config;
@@ -25,6 +27,7 @@ pub mod store;
 mod survey;
 mod test_code;
 mod unparsed;
+mod wrapper;
 
 pub use config::{Analysis, Config, Shards, TestCommand};
 pub use error::{Error, Result};
@@ -34,6 +37,7 @@ pub use isolate::Isolation;
 pub use locate::add_report;
 pub use session::Session;
 pub use sharpen::{Sharpened, Sharpening};
+pub use wrapper::{AnyCommand, Variables};
 
 /// Call this first in `main`, and keep the result until the end.
 ///

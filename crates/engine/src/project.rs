@@ -108,12 +108,35 @@ impl Project {
     }
 }
 
+/// The words of the test command and its folder, whether or not it is a runner's. `--each` has none.
+pub(crate) fn command_of(
+    config: &Config,
+    events: &dyn Events,
+) -> Result<Option<(Vec<String>, PathBuf)>> {
+    let here = fs_err::canonicalize(&config.folder)?;
+    let (words, folder) = match &config.command {
+        TestCommand::Each { .. } => return Ok(None),
+        TestCommand::Given(words) => return Ok(Some((unquoted(words, &here), here))),
+        TestCommand::Settled { words, folder } => return Ok(Some((words.clone(), folder.clone()))),
+        TestCommand::FromSettings { words, folder } => (words.clone(), folder.clone()),
+        TestCommand::Detect => detect(&here).map(|found| (found.words, found.folder))?,
+    };
+    events.command_chosen(&words, &folder);
+    Ok(Some((words, folder)))
+}
+
+pub(crate) fn is_runner(words: &[String]) -> bool {
+    KINDS.iter().any(|kind| kind.recognizes(words))
+}
+
 fn locate(config: &Config) -> Result<Located> {
     let here = fs_err::canonicalize(&config.folder)?;
     match &config.command {
         TestCommand::Detect => detect(&here),
         TestCommand::Given(words) => recognize(unquoted(words, &here), here),
-        TestCommand::FromSettings { words, folder } => recognize(words.clone(), folder.clone()),
+        TestCommand::FromSettings { words, folder } | TestCommand::Settled { words, folder } => {
+            recognize(words.clone(), folder.clone())
+        }
         TestCommand::Each { line, tests } => Ok(Located {
             tests: Tests::Listed(list_tests(tests, &here)?),
             words: vec![line.clone()],
@@ -206,7 +229,7 @@ fn list_tests(given: &Path, here: &Path) -> Result<Vec<String>> {
     Ok(tests)
 }
 
-fn usual_commands() -> String {
+pub(crate) fn usual_commands() -> String {
     let quoted = KINDS
         .iter()
         .map(|kind| format!("`{}`", kind.usual_command()));

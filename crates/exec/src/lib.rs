@@ -34,4 +34,4 @@ pub use repository::{project_around, repository_of, upward};
 pub use scratch::Scratch;
 pub use signals::cancel_on_signals;
 pub use staging::{STAGED, staged_file, staged_folder};
-pub use watchdog::{Supervision, supervise};
+pub use watchdog::{Supervision, start_watchdog, supervise};

@@ -49,7 +49,7 @@ impl Drop for Supervision {
 }
 
 pub(crate) fn mark(command: &mut Command) -> io::Result<()> {
-    start()?;
+    start_watchdog()?;
     if let Some(marker) = MARKER.get() {
         marker.mark(command);
     }
@@ -61,12 +61,13 @@ pub(crate) fn watch_group(id: u32, alive: bool) {
 }
 
 pub(crate) fn watch_path(path: &Path, alive: bool) -> io::Result<()> {
-    start()?;
+    start_watchdog()?;
     tell(if alive { b'>' } else { b'<' }, path.as_os_str().as_bytes());
     Ok(())
 }
 
-fn start() -> io::Result<()> {
+/// The first child or scratch folder does this by itself.
+pub fn start_watchdog() -> io::Result<()> {
     let mut watchdog = WATCHDOG.lock();
     if let (None, Some(marker)) = (&*watchdog, MARKER.get()) {
         let mut command = Command::new(std::env::current_exe()?);

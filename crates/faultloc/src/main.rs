@@ -11,6 +11,7 @@ mod progress;
 mod ranking;
 mod reduction;
 mod reports;
+mod sessions;
 mod terminal;
 mod testing;
 mod view;

@@ -43,6 +43,11 @@ impl faultloc_engine::Events for Progress<'_> {
         self.bar.suspend(|| terminal::note(self.common, &text));
     }
 
+    fn runner_found(&self, command: &str) {
+        let text = format!("Found the tests: `{command}`");
+        self.bar.suspend(|| terminal::note(self.common, &text));
+    }
+
     fn project_found(&self, root: &Path) {
         self.common.log.belongs_to(root);
     }

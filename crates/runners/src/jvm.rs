@@ -73,6 +73,18 @@ impl Kind for Jvm {
         matches!(program_of(words), "mvn" | "mvnw" | "gradle" | "gradlew")
     }
 
+    fn is_only_testing(&self, words: &[String]) -> bool {
+        let goals = words.iter().skip(1).filter(|word| !word.starts_with('-'));
+        let goals: Vec<String> = goals.map(|goal| goal.to_lowercase()).collect();
+        let names = |parts: &[&str]| {
+            let mut goals = goals.iter();
+            goals.any(|goal| parts.iter().any(|part| goal.contains(part)))
+        };
+        self.recognizes(words)
+            && names(&["test", "verify", "check", "package", "install", "build"])
+            && !names(&["deploy", "publish", "release"])
+    }
+
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {
         let has = |name: &str| folder.join(name).exists();
         let tool = if has(MAVEN_FILE) {

@@ -22,6 +22,11 @@ pub trait Kind: Sync {
 
     fn recognizes(&self, words: &[String]) -> bool;
 
+    /// Whether a program that a wrapper starts is a runner, and does nothing that must not be done twice.
+    fn is_only_testing(&self, words: &[String]) -> bool {
+        self.recognizes(words)
+    }
+
     /// The project's own command, if `folder` itself holds such a project.
     fn detect(&self, folder: &Path) -> Option<Vec<String>>;
 

@@ -67,6 +67,13 @@ impl Kind for CMakeTests {
         is_ctest(words) || words.first().is_some_and(is_test_program)
     }
 
+    /// A program is looked into only if CMake has built it, since a build starts thousands.
+    fn is_only_testing(&self, words: &[String]) -> bool {
+        let mut folders = Path::new(&words[0]).ancestors().skip(1);
+        is_ctest(words)
+            || (folders.any(|above| above.join(cmake::CACHE).exists()) && self.recognizes(words))
+    }
+
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {
         let is_project = |folder: &Path| folder.join("CMakeLists.txt").exists();
         if !is_project(folder) || folder.parent().is_some_and(is_project) {

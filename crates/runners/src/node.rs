@@ -27,6 +27,8 @@ use crate::{Framework, Kind};
 const STARTERS: [&str; 8] = [
     "npm", "npx", "pnpm", "pnpx", "yarn", "corepack", "node", "tsx",
 ];
+/// How the paths of the frameworks' own scripts end.
+const ENTRIES: [&str; 4] = ["/.bin/jest", "/bin/jest.js", "/.bin/vitest", "/vitest.mjs"];
 /// A script that runs one of the frameworks holds one of these.
 const SIGNS_OF_TESTS: [&str; 4] = ["jest", "vitest", "--test", "react-scripts test"];
 
@@ -75,6 +77,23 @@ impl Kind for Node {
         let is_prefix = |word: &&String| word.contains('=') || word.ends_with("env");
         let start = words.iter().take_while(is_prefix).count();
         STARTERS.contains(&program_of(&words[start..])) || is_framework(start)
+    }
+
+    /// A script of another name may publish. If it runs tests, their framework is seen as it starts.
+    fn is_only_testing(&self, words: &[String]) -> bool {
+        let mut operands = words.iter().skip(1).filter(|word| !word.starts_with('-'));
+        match program_of(words) {
+            "npm" | "pnpm" | "yarn" => {
+                let script = operands.find(|word| *word != "run");
+                script.is_some_and(|script| script == "t" || script.starts_with("test"))
+            }
+            "node" | "tsx" => {
+                let is_framework = |entry: &String| ENTRIES.iter().any(|own| entry.ends_with(own));
+                words.iter().any(|word| word == "--test") || operands.any(is_framework)
+            }
+            "jest" | "vitest" => true,
+            _ => false,
+        }
     }
 
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
-pub use self::linux::run;
+pub use self::linux::{Followed, run};
 #[cfg(not(target_os = "linux"))]
 pub use self::seatbelt::run;
 

@@ -5,6 +5,7 @@
 //! nothing is copied and every path stays right. Elsewhere it is a copy in a scratch folder.
 
 mod confinement;
+mod follow;
 mod host;
 mod layer;
 mod mounts;
@@ -14,6 +15,7 @@ mod setup;
 mod tree;
 mod workspace;
 
+pub use follow::{Followed, Starting, Variables};
 pub use host::Host;
 pub use sandbox::{Policy, Sandbox, Writes};
 pub use setup::{failure_to_start, stand_in};

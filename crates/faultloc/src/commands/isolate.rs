@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use clap::Args;
 use faultloc_core::text::count;
 use faultloc_engine::selection::Globs;
-use faultloc_engine::{Isolation, Session};
+use faultloc_engine::{Config, Isolation, Session};
 use faultloc_formats::answer::Tests;
 use faultloc_versions::changes::Changes;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::options::{Common, Format};
 use crate::outcome::{SCHEMA, Status};
 use crate::progress::Progress;
+use crate::sessions::on_any_command;
 use crate::terminal;
 use crate::testing::Testing;
 
@@ -34,7 +35,9 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     config.analysis.good = Some(arguments.good);
 
     let progress = Progress::new(common);
-    let isolation = Session::isolate(&config, &progress, common.cancel_on_signals()?)?;
+    let sessions = on_any_command(&progress, common)?;
+    let isolate = |config: &Config| Session::isolate(config, &progress, sessions.cancel);
+    let isolation = sessions.on_first_failure(&mut config, isolate, |found| &found.run)?;
     progress.clear();
 
     for warning in &isolation.run.warnings {

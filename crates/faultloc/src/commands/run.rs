@@ -7,11 +7,12 @@ use faultloc_core::evidence::Kind;
 use faultloc_core::ranker::Ranker;
 use faultloc_core::shard::Shard;
 use faultloc_core::{Run, Verdict};
-use faultloc_engine::{Analysis, Session, Shards};
+use faultloc_engine::{Analysis, Shards};
 
 use crate::options::Common;
 use crate::outcome::Status;
 use crate::progress::Progress;
+use crate::sessions::on_any_command;
 use crate::terminal;
 use crate::testing::{Gathering, Testing};
 
@@ -62,7 +63,7 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
 
     let mut progress = Progress::new(common);
     progress.shows_test_output |= arguments.exit_like_tests;
-    let run = Session::run(&config, &progress, common.cancel_on_signals()?)?;
+    let run = on_any_command(&progress, common)?.run(&mut config)?;
     progress.clear();
 
     // Until a plan is carried out, the ranker that it was made for may have nothing to read.

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use faultloc_core::text::count;
-use faultloc_engine::{Session, Sharpening};
+use faultloc_engine::{Config, Session, Sharpening};
 use faultloc_versions::sharpen::Strategy;
 
 use crate::options::Common;
 use crate::outcome::Status;
 use crate::progress::Progress;
+use crate::sessions::on_any_command;
 use crate::terminal;
 use crate::testing::{Gathering, Testing};
 
@@ -67,7 +68,10 @@ pub fn run(arguments: Arguments, common: &Common) -> anyhow::Result<Status> {
     };
 
     let progress = Progress::new(common);
-    let sharpened = Session::sharpen(&config, &sharpening, &progress, common.cancel_on_signals()?)?;
+    let sessions = on_any_command(&progress, common)?;
+    let sharpen =
+        |config: &Config| Session::sharpen(config, &sharpening, &progress, sessions.cancel);
+    let sharpened = sessions.on_first_failure(&mut config, sharpen, |found| &found.run)?;
     progress.clear();
 
     let ranking = &arguments.gathering.ranking;

@@ -32,3 +32,5 @@ mod shards;
 mod support;
 #[cfg(target_os = "linux")]
 mod system;
+#[cfg(target_os = "linux")]
+mod wrappers;

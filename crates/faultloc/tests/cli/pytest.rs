@@ -229,10 +229,6 @@ fn no_tests_no_coverage_and_no_project_each_say_so() {
         .run(&["run"])
         .exits(4)
         .complains("no tests were found");
-    project
-        .run(&["run", "--", "make", "check"])
-        .exits(2)
-        .complains("`cargo test`");
 }
 
 #[test]

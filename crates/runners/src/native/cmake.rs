@@ -15,7 +15,7 @@ pub use self::presets::folder_of_test_preset;
 pub use self::targets::{Needs, Targets};
 pub use self::tree::BuildTree;
 
-const CACHE: &str = "CMakeCache.txt";
+pub const CACHE: &str = "CMakeCache.txt";
 /// CTest has written its verdicts as JUnit XML since this version.
 const OLDEST: (u32, u32) = (3, 21);
 

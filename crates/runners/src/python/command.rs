@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use faultloc_core::runner::{Capabilities, Result};
 use faultloc_exec::Cancel;
-use faultloc_harness::{Backend, Invocation};
+use faultloc_harness::{Backend, CommandLine, Invocation};
 use faultloc_syntax::Language;
 use faultloc_syntax::languages::python::Python;
 
 use super::{CAPABILITIES, PythonBackend, Session};
-use crate::kind::words;
+use crate::kind::{program_of, words};
 use crate::{Framework, Kind};
 
 const PROJECT_FILES: [&str; 6] = [
@@ -67,6 +67,19 @@ impl Kind for PythonTests {
         is_unittest(words) || is_pytest(words)
     }
 
+    /// Only the program itself counts: `pip install pytest` runs no test, and `uv run pytest` will start one that does.
+    fn is_only_testing(&self, words: &[String]) -> bool {
+        let program = program_of(words);
+        let is_interpreter = ["python", "pypy", "coverage"]
+            .iter()
+            .any(|name| program.starts_with(name));
+        let runs_module = words.windows(2).any(|pair| pair == ["-m", "pytest"]);
+        let first_words = &words[..words.len().min(if is_interpreter { 2 } else { 1 })];
+        is_pytest(first_words)
+            || (is_interpreter && (runs_module || is_unittest(words)))
+            || is_unittest(&words[..words.len().min(2)])
+    }
+
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {
         let has = |name: &str| folder.join(name).exists();
         let has_tests = ["", "tests", "test"]
@@ -80,6 +93,9 @@ impl Kind for PythonTests {
         let is_django = has("manage.py") && !has("pytest.ini") && !has("conftest.py");
         let (program, arguments) = match Starter::of(folder) {
             Starter::Interpreter(python) if is_django => (python, "manage.py test"),
+            Starter::Interpreter(python) if needs_tox(folder, &python) => {
+                ("tox".to_owned(), "-e py")
+            }
             Starter::Interpreter(python) => (python, "-m pytest"),
             Starter::Manager(tool) if is_django => (tool.to_owned(), "run python manage.py test"),
             Starter::Manager(tool) => (tool.to_owned(), "run pytest"),
@@ -134,6 +150,33 @@ impl Starter {
     }
 }
 
+/// Whether the project has tox install what this interpreter lacks: pytest, or the project's own packages.
+fn needs_tox(folder: &Path, python: &str) -> bool {
+    let settings =
+        PROJECT_FILES.map(|name| std::fs::read_to_string(folder.join(name)).unwrap_or_default());
+    let settings = settings.concat();
+    let has_tox = folder.join("tox.toml").exists()
+        || ["[testenv", "[tool.tox"]
+            .iter()
+            .any(|mark| settings.contains(mark));
+    if !has_tox || which::which("tox").is_err() {
+        return false;
+    }
+    let mut modules = vec!["pytest".to_owned()];
+    if !settings.contains("pythonpath") {
+        let entries = std::fs::read_dir(folder.join("src"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let packages = entries.filter(|entry| entry.path().join("__init__.py").exists());
+        modules.extend(packages.filter_map(|entry| entry.file_name().into_string().ok()));
+    }
+    let program = "import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))";
+    let question = CommandLine::new([python, "-c", program], folder).args(modules);
+    let answer = question.run(&Cancel::new());
+    !answer.is_ok_and(|answer| answer.status.success())
+}
+
 /// pytest is the program, Python's module, or what a tool such as uv runs. In `cargo test pytest` it is a filter.
 fn is_pytest(words: &[String]) -> bool {
     let names_pytest = |word: &String| {
@@ -145,7 +188,8 @@ fn is_pytest(words: &[String]) -> bool {
     };
     let is_other_runner = |pair: &[String]| {
         let program = pair[0].rsplit('/').next().unwrap_or_default();
-        matches!(program, "cargo" | "go" | "npm" | "mvn" | "gradle" | "ctest")
+        let is_wrapper = matches!(program, "env" | "just" | "make" | "nox" | "tox");
+        is_wrapper || matches!(program, "cargo" | "go" | "npm" | "mvn" | "gradle" | "ctest")
     };
     !words[..=position].windows(2).any(is_other_runner)
 }
@@ -179,5 +223,27 @@ mod tests {
         assert!(recognizes("python -m pytest -k cargo"));
         assert!(!recognizes("cargo test pytest"));
         assert!(!recognizes("go test -run pytest ./..."));
+    }
+
+    #[test]
+    fn inside_a_wrapper_only_a_program_that_runs_the_tests_itself_counts() {
+        let is_only_testing = |line| PythonTests.is_only_testing(&words(line));
+        for line in [
+            "/v/pytest -q",
+            "/v/python3 -W error -m pytest",
+            "/v/python /v/pytest",
+            "/v/coverage run -m unittest",
+            "/a/manage.py test",
+        ] {
+            assert!(is_only_testing(line), "{line}");
+        }
+        for line in [
+            "/v/pip install pytest",
+            "/v/python -m pip install pytest",
+            "/v/uv run pytest",
+            "/bin/echo -m unittest",
+        ] {
+            assert!(!is_only_testing(line), "{line}");
+        }
     }
 }

@@ -6,6 +6,7 @@
 mod call;
 mod descendants;
 mod filter;
+mod followed;
 mod landlock;
 mod monitor;
 mod rules;
@@ -22,6 +23,7 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_p
 
 use self::call::Listener;
 use self::descendants::Descendants;
+pub use self::followed::Followed;
 use self::monitor::Monitor;
 use self::rules::Concern;
 use super::{Confinement, Namespaces};

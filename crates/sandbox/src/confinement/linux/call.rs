@@ -7,18 +7,23 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 /// The kernel gives up after so many links in one path.
 const MOST_LINKS: usize = 40;
+const USUAL_STRING: usize = 512;
+/// The kernel's limit for an argument of a program.
+const LONGEST_STRING: usize = 128 << 10;
 
 /// Where the filter's notifications arrive.
 pub struct Listener(OwnedFd);
 
 pub struct Call {
     id: u64,
-    thread: u32,
+    pub thread: u32,
     pub number: libc::c_long,
     pub arguments: [u64; 6],
 }
@@ -67,34 +72,45 @@ impl Listener {
 
     /// Waits for the next call. There is none once every confined process has ended.
     pub fn receive(&self) -> Option<Call> {
-        use rustix::event::{PollFd, PollFlags, poll};
         loop {
-            let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
-            if poll(&mut waiting, None).is_err() {
-                continue;
-            }
-            if !waiting[0].revents().contains(PollFlags::IN) {
+            if self.wait(None).contains(PollFlags::HUP) {
                 return None;
             }
-            // SAFETY: a zeroed notification is valid, and is what the kernel wants to fill.
-            let (result, notice) = unsafe {
-                let mut notice: libc::seccomp_notif = std::mem::zeroed();
-                let request = libc::SECCOMP_IOCTL_NOTIF_RECV;
-                (
-                    libc::ioctl(self.0.as_raw_fd(), request, &mut notice),
-                    notice,
-                )
-            };
-            // Otherwise the caller has been killed meanwhile.
-            if result == 0 {
-                return Some(Call {
-                    id: notice.id,
-                    thread: notice.pid,
-                    number: notice.data.nr.into(),
-                    arguments: notice.data.args,
-                });
+            if let Some(call) = self.receive_within(Duration::ZERO) {
+                return Some(call);
             }
         }
+    }
+
+    pub fn receive_within(&self, time: Duration) -> Option<Call> {
+        if !self
+            .wait(Timespec::try_from(time).ok())
+            .contains(PollFlags::IN)
+        {
+            return None;
+        }
+        // SAFETY: a zeroed notification is valid, and is what the kernel wants to fill.
+        let (result, notice) = unsafe {
+            let mut notice: libc::seccomp_notif = std::mem::zeroed();
+            let request = libc::SECCOMP_IOCTL_NOTIF_RECV;
+            (
+                libc::ioctl(self.0.as_raw_fd(), request, &mut notice),
+                notice,
+            )
+        };
+        // It fails if the caller has been killed meanwhile.
+        (result == 0).then_some(Call {
+            id: notice.id,
+            thread: notice.pid,
+            number: notice.data.nr.into(),
+            arguments: notice.data.args,
+        })
+    }
+
+    fn wait(&self, time: Option<Timespec>) -> PollFlags {
+        let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
+        let _ = poll(&mut waiting, time.as_ref());
+        waiting[0].revents()
     }
 
     pub fn answer(&self, call: &Call, answer: &Answer) {
@@ -180,9 +196,31 @@ impl Call {
         if address == 0 {
             return Ok(PathBuf::new());
         }
-        let bytes = self.read(address, libc::PATH_MAX as usize)?;
-        let end = bytes.iter().position(|&byte| byte == 0);
-        Ok(OsStr::from_bytes(&bytes[..end.ok_or(Errno::NAMETOOLONG)?]).into())
+        Ok(OsStr::from_bytes(&self.string(address)?).into())
+    }
+
+    /// For an argument that is a list of strings with a null pointer at its end.
+    pub fn strings(&self, index: usize) -> Result<Vec<Vec<u8>>, Errno> {
+        let mut strings = Vec::new();
+        for place in (self.arguments[index]..).step_by(size_of::<u64>()) {
+            let pointer = self.read(place, size_of::<u64>())?;
+            match u64::from_ne_bytes(pointer.try_into().map_err(|_| Errno::FAULT)?) {
+                0 => break,
+                address => strings.push(self.string(address)?),
+            }
+        }
+        Ok(strings)
+    }
+
+    fn string(&self, address: u64) -> Result<Vec<u8>, Errno> {
+        for length in [USUAL_STRING, LONGEST_STRING] {
+            let mut bytes = self.read(address, length)?;
+            if let Some(end) = bytes.iter().position(|&byte| byte == 0) {
+                bytes.truncate(end);
+                return Ok(bytes);
+            }
+        }
+        Err(Errno::NAMETOOLONG)
     }
 
     /// Follows a path as the kernel would for the caller.

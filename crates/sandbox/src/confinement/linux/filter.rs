@@ -23,7 +23,22 @@ const ARCHITECTURE: u32 = 0xC000_00B7;
 
 /// Binds this thread, and what it starts from now on.
 pub fn install(gaps: &[Concern]) -> io::Result<Listener> {
-    let mut instructions = assemble(gaps);
+    install_program(assemble(gaps))
+}
+
+/// The same, for a filter that hands over one call and lets all others be.
+pub fn install_for_one_call(call: libc::c_long) -> io::Result<Listener> {
+    install_program(vec![
+        load(offset_of!(seccomp_data, arch)),
+        jump(BPF_JEQ, ARCHITECTURE, 0, 3),
+        load(offset_of!(seccomp_data, nr)),
+        jump(BPF_JEQ, call as u32, 0, 1),
+        give(SECCOMP_RET_USER_NOTIF),
+        give(SECCOMP_RET_ALLOW),
+    ])
+}
+
+fn install_program(mut instructions: Vec<sock_filter>) -> io::Result<Listener> {
     let program = libc::sock_fprog {
         len: instructions.len() as u16,
         filter: instructions.as_mut_ptr(),
