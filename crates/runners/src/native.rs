@@ -53,7 +53,11 @@ impl Kind for CMakeTests {
     }
 
     fn frameworks(&self) -> &'static [Framework] {
-        &[ctest::CTEST, frameworks::googletest::GOOGLETEST]
+        &[
+            ctest::CTEST,
+            frameworks::googletest::GOOGLETEST,
+            frameworks::doctest::DOCTEST,
+        ]
     }
 
     fn capabilities(&self) -> Capabilities {

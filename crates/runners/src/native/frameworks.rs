@@ -1,5 +1,6 @@
 //! The test frameworks whose cases are tests of their own. Any other program is one test.
 
+pub mod doctest;
 pub mod googletest;
 
 use std::io;
@@ -8,7 +9,7 @@ use std::path::Path;
 use faultloc_core::Failure;
 use faultloc_harness::CommandLine;
 
-pub static ALL: &[&dyn TestFramework] = &[&googletest::GoogleTest];
+pub static ALL: &[&dyn TestFramework] = &[&googletest::GoogleTest, &doctest::Doctest];
 
 pub trait TestFramework: Sync {
     fn name(&self) -> &'static str;
