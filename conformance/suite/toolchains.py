@@ -23,11 +23,13 @@ CACHE = SUITE.parent / "target/tools/conformance"
 PROGRAMS = {
     "cargo": ["cargo"],
     "ctest": ["cmake", "cc", "c++"],
+    "doctest": ["cmake", "c++"],
     "git": ["git"],
     "go": ["go"],
     "gtest": ["cmake", "c++"],
     "jest": ["npm"],
     "maven": ["mvn"],
+    "mocha": ["npm"],
     "nextest": ["cargo"],
     "node": ["npm"],
     "pnpm": ["npm"],

@@ -1,4 +1,4 @@
-//! Jest, Vitest and `node --test`, under whatever starts them.
+//! Jest, Vitest, Mocha and `node --test`, under whatever starts them.
 //!
 //! The user's command runs unchanged. A preload reaches each of its Node processes, and attaches to the framework
 //! there. So nothing here reads a script, and nothing here knows one framework from another.
@@ -28,9 +28,16 @@ const STARTERS: [&str; 8] = [
     "npm", "npx", "pnpm", "pnpx", "yarn", "corepack", "node", "tsx",
 ];
 /// How the paths of the frameworks' own scripts end.
-const ENTRIES: [&str; 4] = ["/.bin/jest", "/bin/jest.js", "/.bin/vitest", "/vitest.mjs"];
+const ENTRIES: [&str; 6] = [
+    "/.bin/mocha",
+    "/bin/mocha.js",
+    "/.bin/jest",
+    "/bin/jest.js",
+    "/.bin/vitest",
+    "/vitest.mjs",
+];
 /// A script that runs one of the frameworks holds one of these.
-const SIGNS_OF_TESTS: [&str; 4] = ["jest", "vitest", "--test", "react-scripts test"];
+const SIGNS_OF_TESTS: [&str; 5] = ["jest", "vitest", "mocha", "--test", "react-scripts test"];
 
 const CAPABILITIES: Capabilities = Capabilities {
     trials: true,
@@ -61,6 +68,10 @@ impl Kind for Node {
                 oldest: "1.0",
             },
             Framework {
+                name: "Mocha",
+                oldest: "8",
+            },
+            Framework {
                 name: "node --test",
                 oldest: "20",
             },
@@ -72,7 +83,8 @@ impl Kind for Node {
     }
 
     fn recognizes(&self, words: &[String]) -> bool {
-        let is_framework = |at: usize| matches!(program_of(&words[at..]), "jest" | "vitest");
+        let is_framework =
+            |at: usize| matches!(program_of(&words[at..]), "jest" | "vitest" | "mocha");
         // Only variables and programs that set them may come before the framework.
         let is_prefix = |word: &&String| word.contains('=') || word.ends_with("env");
         let start = words.iter().take_while(is_prefix).count();
@@ -91,7 +103,7 @@ impl Kind for Node {
                 let is_framework = |entry: &String| ENTRIES.iter().any(|own| entry.ends_with(own));
                 words.iter().any(|word| word == "--test") || operands.any(is_framework)
             }
-            "jest" | "vitest" => true,
+            "jest" | "vitest" | "mocha" => true,
             _ => false,
         }
     }

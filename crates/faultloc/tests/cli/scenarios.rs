@@ -255,6 +255,15 @@ fn jest() {
 }
 
 #[test]
+fn mocha() {
+    if let Some(sample) = Sample::npm("mocha", "sums.js") {
+        sample.hints();
+        a_crash_has_its_frame(&sample);
+        a_hang_outside_any_test_ends(&sample);
+    }
+}
+
+#[test]
 fn node() {
     npm_test("node", "sums.mjs");
 }

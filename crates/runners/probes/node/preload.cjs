@@ -16,6 +16,7 @@ if (process.env[JOB]) {
     require("./steps.cjs").watch();
   }
   require("./frameworks/jest.cjs").attach();
+  require("./frameworks/mocha.cjs").attach();
   require("./frameworks/node_test.cjs").attach();
   require("./frameworks/vitest.cjs").attach();
 }

@@ -13,7 +13,7 @@ const { OWNER, REBUILDING, STEPS } = require("./variables.cjs");
 
 const OUTPUT = /\.[cm]?js$/;
 const LINTERS = /[\\/]node_modules[\\/](eslint|prettier|tsd|xo|standard|oxlint|@biomejs)[\\/]/;
-const OTHER_FRAMEWORKS = /[\\/]node_modules[\\/](mocha|ava|tap|tape|jasmine|uvu|karma|qunit)[\\/]/;
+const OTHER_FRAMEWORKS = /[\\/]node_modules[\\/](ava|tap|tape|jasmine|uvu|karma|qunit)[\\/]/;
 /** Holds a record of each step, which its descendants read and add to. */
 const records = path.join(job.folder, "steps");
 const ancestors = process.env[STEPS]?.split(" ") ?? [];

@@ -53,7 +53,7 @@ impl NodeBuild {
             None => return Ok(()),
         };
         Err(Error::CannotRun(format!(
-            "`{command}` runs {what} Jest, Vitest or `node --test`. Give another command after `--`, \
+            "`{command}` runs {what} Jest, Vitest, Mocha or `node --test`. Give another command after `--`, \
              or use `faultloc run --each`"
         )))
     }

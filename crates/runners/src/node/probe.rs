@@ -23,6 +23,8 @@ const FILES: &[(&str, &str)] = probe_files![
     "frameworks/jest.cjs",
     "frameworks/jest_circus.cjs",
     "frameworks/jest_jasmine.cjs",
+    "frameworks/mocha.cjs",
+    "frameworks/mocha_runner.cjs",
     "frameworks/node_test.cjs",
     "frameworks/vitest.cjs",
     "frameworks/vitest_reporter.mjs",
