@@ -43,7 +43,7 @@ impl AnyCommand<'_> {
         let mut unexamined = Vec::new();
         let mut first_error = None;
         let mut root = None;
-        while let Some(step) = steps.next()? {
+        while let Some(step) = steps.next() {
             if runs.last().is_some_and(has_failure) {
                 unexamined.push(step.shown());
                 continue;
@@ -57,12 +57,13 @@ impl AnyCommand<'_> {
                     if hangs || (has_failure(&run) && !config.failing.is_empty()) {
                         steps.refuse();
                     }
-                    root = Some(Project::find(config, &(), self.cancel)?.root().to_owned());
+                    let project = Project::find(config, &(), self.cancel);
+                    root = project.ok().map(|project| project.root().to_owned());
                     runs.push(run);
                 }
                 Err(Error::NoTests(_)) => {}
                 Err(error @ Error::CannotRun(_)) => _ = first_error.get_or_insert(error),
-                Err(error) => return Err(error),
+                Err(error) => return steps.abandon().and(Err(error)),
             }
         }
         let ending = steps.finish()?;
@@ -88,22 +89,20 @@ impl AnyCommand<'_> {
             return session(config);
         };
         let mut last = None;
-        while let Some(step) = steps.next()? {
+        let mut first_error = None;
+        while let Some(step) = steps.next() {
             self.enter(&step, config);
             match session(config) {
                 Err(Error::NoTests(_)) => {}
                 result @ Err(Error::NothingToIsolate) => last = Some(result),
                 Ok(found) if !has_failure(run_of(&found)) => last = Some(Ok(found)),
-                result => {
-                    // The wrapper may still have to take down what it has set up.
-                    steps.refuse();
-                    steps.finish()?;
-                    return result;
-                }
+                Err(error @ Error::CannotRun(_)) => _ = first_error.get_or_insert(error),
+                result => return steps.abandon().and(result),
             }
         }
         let ending = steps.finish()?;
-        last.unwrap_or_else(|| Err(verdict::without_tests(&ending)))
+        let result = first_error.map(Err).or(last);
+        result.unwrap_or_else(|| Err(verdict::without_tests(&ending)))
     }
 
     /// Nothing, if the command is a runner itself.

@@ -17,8 +17,7 @@ pub fn upward(folder: &Path) -> impl Iterator<Item = &Path> {
 
 /// The repository that holds a folder, or else that folder. One of the whole home folder is of settings, and no project's.
 pub fn project_around(folder: &Path) -> &Path {
-    let is_project = |top: &&Path| {
-        top.parent().is_some() && std::env::home_dir().is_none_or(|home| home != *top)
-    };
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let is_project = |top: &&Path| top.parent().is_some() && home.as_deref() != Some(*top);
     repository_of(folder).filter(is_project).unwrap_or(folder)
 }

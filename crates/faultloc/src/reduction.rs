@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use faultloc_engine::settings::parse_duration;
-use faultloc_reduce::session::{Config, Confinement, Judge, Session, Subject};
+use faultloc_reduce::session::{Config, Judge, Session, Subject, TestRights};
 
 use crate::options::Common;
 use crate::progress::Progress;
@@ -50,9 +50,9 @@ impl Options {
             budget: self.budget,
             save_trials: self.save_trials.clone(),
             jobs: common.jobs(),
-            confinement: match self.unconfined {
-                true => Confinement::None,
-                false => Confinement::Allowing(self.allow_write.clone()),
+            rights: match self.unconfined {
+                true => TestRights::Unconfined,
+                false => TestRights::MayWrite(self.allow_write.clone()),
             },
         };
         let cancel = common.cancel_on_signals()?;

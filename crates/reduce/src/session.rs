@@ -22,7 +22,7 @@ pub use self::error::{Error, Result};
 use self::judge::Attempt;
 pub use self::judge::{Call, Judge};
 pub use self::report::{Ending, Report};
-pub use self::sandboxes::Confinement;
+pub use self::sandboxes::TestRights;
 use self::sandboxes::{Sandboxes, Trust};
 pub use self::signature::Signature;
 use self::subject::Saved;
@@ -45,7 +45,7 @@ pub struct Config {
     /// A folder for the last candidates.
     pub save_trials: Option<PathBuf>,
     pub jobs: usize,
-    pub confinement: Confinement,
+    pub rights: TestRights,
 }
 
 /// What a reduction tells its caller while it works.
@@ -100,7 +100,7 @@ impl<'a> Session<'a> {
             cancel: cancel.clone(),
             jobs: config.jobs,
             judge,
-            sandboxes: Sandboxes::new(&config.confinement, cancel)?,
+            sandboxes: Sandboxes::new(&config.rights, cancel)?,
             timeout: config.timeout.unwrap_or(FIRST_CALL_LIMIT),
             deadline: None,
             max_calls: config.max_calls.map_or(usize::MAX, usize::from),

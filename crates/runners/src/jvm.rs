@@ -82,7 +82,9 @@ impl Kind for Jvm {
         };
         self.recognizes(words)
             && names(&["test", "verify", "check", "package", "install", "build"])
-            && !names(&["deploy", "publish", "release"])
+            && !names(&[
+                "deploy", "docker", "image", "jib", "publish", "push", "release", "upload",
+            ])
     }
 
     fn detect(&self, folder: &Path) -> Option<Vec<String>> {

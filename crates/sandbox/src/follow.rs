@@ -16,6 +16,7 @@ pub struct Starting {
     /// The first is the program's absolute path.
     pub words: Vec<String>,
     pub folder: PathBuf,
+    pub variables: Variables,
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -27,25 +28,17 @@ mod elsewhere {
 
     use faultloc_exec::{Finished, Launch};
 
-    use super::{Starting, Variables};
+    use super::Starting;
 
     /// No command can be followed on this system.
     pub enum Followed {}
 
     impl Followed {
-        pub fn start(_launch: Launch) -> io::Result<Self> {
+        pub fn start(_launch: Launch, _is_wanted: fn(&[String]) -> bool) -> io::Result<Self> {
             Err(io::Error::other("that needs Linux"))
         }
 
         pub fn hold_next(&mut self) -> Option<Starting> {
-            match *self {}
-        }
-
-        pub fn variables(&self) -> io::Result<Variables> {
-            match *self {}
-        }
-
-        pub fn release_with_descendants(&mut self) {
             match *self {}
         }
 

@@ -9,7 +9,7 @@ use faultloc_exec::{Cache, Cancel, Finished, Launch, Scratch, Status};
 
 use crate::confinement::{Confinement, SharedFolders, real_paths};
 use crate::mounts;
-use crate::setup::{CANNOT_CONFINE, Covers, Overlay, Setup, Upper};
+use crate::setup::{CANNOT_CONFINE, ExtraOverlays, Overlay, Setup, Upper};
 
 /// Set to `copy`, this variable makes every workspace a copy, as on a machine without namespaces.
 const WAY: &str = "FAULTLOC_WORKSPACE";
@@ -24,7 +24,7 @@ pub struct Host {
     pub(crate) obstacle: Option<String>,
     pub(crate) shared: SharedFolders,
     /// The folders outside the repository that get an overlay too, so that ordinary tests can write there.
-    pub(crate) covered: Vec<PathBuf>,
+    pub(crate) overlaid: Vec<PathBuf>,
     /// Our own folders, which must stay real where they lie inside the repository.
     pub(crate) own_folders: Vec<PathBuf>,
 }
@@ -35,11 +35,11 @@ impl Host {
         let mut own_folders = real_paths([Cache::home(), std::env::temp_dir()]);
         own_folders.retain(|folder| folder.starts_with(top) && folder != top);
         let shared = SharedFolders::find(top.to_owned());
-        let mut covered = real_paths(["/tmp".into()].into_iter().chain(std::env::home_dir()));
-        covered.extend_from_slice(&shared.caches);
-        covered.retain(|folder| !mounts::has_mounts_below(folder));
+        let mut overlaid = real_paths(["/tmp".into()].into_iter().chain(std::env::home_dir()));
+        overlaid.extend_from_slice(&shared.caches);
+        overlaid.retain(|folder| !mounts::has_mounts_below(folder));
 
-        let with_overlay = try_overlay(top, &covered, cancel)?;
+        let with_overlay = try_overlay(top, &overlaid, cancel)?;
         match &with_overlay {
             Ok(_) => tracing::debug!("Workspaces are overlays on {}", top.display()),
             Err(why) => tracing::info!("Workspaces are copies of {}: {why}", top.display()),
@@ -54,7 +54,7 @@ impl Host {
             has_overlays,
             obstacle: (!trial.status.success()).then(|| trial.stderr.trim().to_owned()),
             shared,
-            covered,
+            overlaid,
             own_folders,
         })
     }
@@ -72,7 +72,7 @@ impl Host {
 /// Gives the trial if its overlay was mounted, and otherwise says why not.
 fn try_overlay(
     top: &Path,
-    covered: &[PathBuf],
+    overlaid: &[PathBuf],
     cancel: &Cancel,
 ) -> io::Result<Result<Finished, String>> {
     if std::env::var(WAY).is_ok_and(|way| way == "copy") {
@@ -94,12 +94,12 @@ fn try_overlay(
         lower: None,
         upper: Some(upper),
     };
-    let covers = Covers {
-        store: scratch.folder("covers")?,
-        folders: covered.to_vec(),
+    let extra_overlays = ExtraOverlays {
+        store: scratch.folder("extra")?,
+        folders: overlaid.to_vec(),
     };
     let setup = Setup {
-        covers: Some(covers),
+        extra_overlays: Some(extra_overlays),
         overlay: Some(overlay),
         ..Setup::default()
     };

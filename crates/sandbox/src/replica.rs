@@ -11,7 +11,8 @@ use fs_err as fs;
 
 use crate::tree;
 
-/// Installed packages are too many to look through after every trial. Tests write only caches there.
+/// Installed packages are too many to look through after every trial. Tests write only caches there,
+/// so the packages are only counted, in case a mutant has deleted them.
 const UNWATCHED: &str = "node_modules";
 
 const CARGO_WORK: [&str; 4] = [".fingerprint", "build", "deps", "incremental"];
@@ -24,6 +25,8 @@ pub struct Replica {
     backup: PathBuf,
     as_copied: Stamps,
     checkpoint: Option<Stamps>,
+    /// How many entries each folder of packages had at the checkpoint.
+    packages: BTreeMap<PathBuf, usize>,
 }
 
 type Stamps = BTreeMap<PathBuf, Stamp>;
@@ -52,6 +55,7 @@ impl Replica {
             backup: home.join("backup"),
             as_copied: Stamps::new(),
             checkpoint: None,
+            packages: BTreeMap::new(),
         };
         tree::make_folder_like(&replica.files, top)?;
         let left_out = [left_out, &[home.to_owned()]].concat();
@@ -152,6 +156,15 @@ impl Replica {
                 tree::copy_entry(&self.files.join(path), &backup)?;
             }
         }
+        let folders = stamps.iter().filter(|(_, stamp)| **stamp == Stamp::Folder);
+        let folders = folders
+            .map(|(path, _)| path.as_path())
+            .chain([Path::new("")]);
+        let counted = folders.map(|folder| folder.join(UNWATCHED)).map(|path| {
+            let count = self.count_packages(&path);
+            (path, count)
+        });
+        self.packages = counted.filter(|(_, count)| *count > 0).collect();
         self.checkpoint = Some(stamps);
         Ok(())
     }
@@ -165,10 +178,26 @@ impl Replica {
 
     /// Undoes all that has changed since the checkpoint.
     pub fn restore(&self) -> io::Result<()> {
-        match &self.checkpoint {
-            Some(checkpoint) => self.go_back_to(checkpoint, &|_| true),
-            None => Ok(()),
+        let Some(checkpoint) = &self.checkpoint else {
+            return Ok(());
+        };
+        self.go_back_to(checkpoint, &|_| true)?;
+        for (path, count) in &self.packages {
+            if self.count_packages(path) < *count {
+                tree::remove(&self.files.join(path))?;
+                self.copy_original(path)?;
+                if tree::is_folder(&self.files.join(path)) {
+                    self.copy_folder(path, &[])?;
+                }
+            }
         }
+        Ok(())
+    }
+
+    fn count_packages(&self, folder: &Path) -> usize {
+        let names = tree::names(&self.files.join(folder));
+        let is_cache = |name: &&PathBuf| name.to_string_lossy().starts_with('.');
+        names.iter().filter(|name| !is_cache(name)).count()
     }
 
     /// Makes the chosen entries the repository's own again.
@@ -294,6 +323,19 @@ mod tests {
             [false, false, true]
         );
         assert!(!copy.join("target/debug/deps").exists());
+    }
+
+    #[test]
+    fn packages_that_a_trial_has_deleted_are_copied_again() {
+        let top = tempfile::tempdir().unwrap();
+        let home = tempfile::tempdir().unwrap();
+        fs::create_dir_all(top.path().join("web/node_modules/ms")).unwrap();
+        fs::write(top.path().join("web/node_modules/ms/index.js"), "").unwrap();
+        let mut replica = Replica::new(top.path(), home.path(), &[]).unwrap();
+        replica.make_checkpoint().unwrap();
+        fs::remove_dir_all(replica.files.join("web")).unwrap();
+        replica.restore().unwrap();
+        assert_eq!(contents(&replica.files), contents(top.path()));
     }
 
     proptest! {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fs_err as fs;
 
 use crate::confinement::{Confinement, real_paths};
-use crate::setup::{Covers, Overlay, Setup, Upper};
+use crate::setup::{ExtraOverlays, Overlay, Setup, Upper};
 use crate::workspace::Storage;
 use crate::{Workspace, tree};
 
@@ -132,7 +132,7 @@ impl Sandbox {
             Writes::Refused => {}
         }
         self.setup.overlay = Some(overlay);
-        self.setup.uncovered = host.own_folders.clone();
+        self.setup.bind_mounts = host.own_folders.clone();
         Ok(())
     }
 
@@ -140,12 +140,12 @@ impl Sandbox {
         let host = &self.workspace.host;
         let mut writable = real_paths(folders.iter().cloned());
         if let Some(folder) = &self.folder {
-            let store = folder.join("covers");
+            let store = folder.join("extra");
             fs::create_dir(&store)?;
-            self.setup.uncovered = writable.clone();
-            self.setup.covers = Some(Covers {
+            self.setup.bind_mounts = writable.clone();
+            self.setup.extra_overlays = Some(ExtraOverlays {
                 store,
-                folders: host.covered.clone(),
+                folders: host.overlaid.clone(),
             });
         }
         let is_users_tree = matches!(self.workspace.storage, Storage::InPlace);

@@ -21,27 +21,27 @@ const ROLE: &str = "--as-sandbox";
 const SET_UP_FAILED: &str = "its sandbox cannot be set up";
 /// A shell's status for a command that it cannot start.
 const CANNOT_START: i32 = 127;
-/// The status when the namespaces have been entered, if any were asked for, but confinement is not to be had.
+/// The status when the namespaces have been entered, if any were asked for, but confinement is unavailable.
 pub const CANNOT_CONFINE: i32 = 125;
 
 /// What is done before the command starts, in the order of the fields.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Setup {
-    pub covers: Option<Covers>,
+    pub extra_overlays: Option<ExtraOverlays>,
     /// Without one, no namespace is entered.
     pub overlay: Option<Overlay>,
     /// Folders that stay real although an overlay covers them.
-    pub uncovered: Vec<PathBuf>,
+    pub bind_mounts: Vec<PathBuf>,
     /// With an overlay, it also gives the command a network of its own, and makes all else read-only.
     pub confinement: Option<Confinement>,
 }
 
 /// Overlays on folders outside the repository, such as `/tmp`. What is written to them ends with the command.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Covers {
+pub struct ExtraOverlays {
     /// An empty folder to mount memory on, for their upper layers.
     pub store: PathBuf,
-    /// One that lies in an earlier one is covered only if that could not be.
+    /// One that lies in an earlier one gets an overlay only if that could not get one.
     pub folders: Vec<PathBuf>,
 }
 

@@ -69,7 +69,7 @@ impl<'a> Steps<'a> {
         let typed = shown(&words, folder);
         let own = OwnToken(Cancel::new());
         let launch = Launch::new(CommandLine::new(words, folder).to_command(), &own.0);
-        let followed = Followed::start(launch).map_err(|why| {
+        let followed = Followed::start(launch, is_wanted).map_err(|why| {
             Error::Usage(format!(
                 "faultloc cannot look for the tests inside `{typed}` here: {why}. Give the command that it runs, such as {}",
                 crate::project::usual_commands()
@@ -88,13 +88,12 @@ impl<'a> Steps<'a> {
     }
 
     /// Lets the last runner start, and holds back the next. There is none once the wrapper has ended.
-    pub fn next(&mut self) -> Result<Option<Step>> {
+    pub fn next(&mut self) -> Option<Step> {
         self.events.progress(&format!("Running `{}`", self.typed));
         if self.cancel.is_cancelled() {
             self.refuse();
-        } else if std::mem::take(&mut self.holds_step) {
-            self.followed.release_with_descendants();
         }
+        self.holds_step = false;
         while !self.followed.has_ended() {
             if self.cancel.is_cancelled() {
                 self.own.0.cancel();
@@ -105,18 +104,16 @@ impl<'a> Steps<'a> {
             let words = starting.words;
             if needs_more_rights(Path::new(&words[0])) {
                 self.privileged = Some(words[0].clone());
-            }
-            if !self.cancel.is_cancelled() && KINDS.iter().any(|kind| kind.is_only_testing(&words))
-            {
+            } else if !self.cancel.is_cancelled() {
                 self.holds_step = true;
-                return Ok(Some(Step {
+                return Some(Step {
                     words,
                     folder: starting.folder,
-                    variables: for_session(self.followed.variables()?),
-                }));
+                    variables: for_session(starting.variables),
+                });
             }
         }
-        Ok(None)
+        None
     }
 
     /// Keeps the runner that is held back from starting.
@@ -125,9 +122,15 @@ impl<'a> Steps<'a> {
         self.followed.refuse();
     }
 
+    /// Starts no more runners, but lets the wrapper take down what it has set up.
+    pub fn abandon(mut self) -> Result<()> {
+        self.refuse();
+        self.finish().map(drop)
+    }
+
     /// Lets the wrapper run to its end, and no further runner start.
     pub fn finish(mut self) -> Result<Ending> {
-        while self.next()?.is_some() {
+        while self.next().is_some() {
             self.refuse();
         }
         let finished = self.followed.finish().map_err(|error| {
@@ -159,6 +162,10 @@ fn shown(words: &[String], folder: &Path) -> String {
     // Go's patterns end in three dots.
     let is_path = |word: &str| folder.join(word.trim_end_matches("...")).exists();
     as_typed(&conceal_command(words, is_path))
+}
+
+fn is_wanted(words: &[String]) -> bool {
+    needs_more_rights(Path::new(&words[0])) || KINDS.iter().any(|kind| kind.is_only_testing(words))
 }
 
 fn for_session(mut variables: Variables) -> Variables {

@@ -87,7 +87,7 @@ fn add_verdicts(run: &mut Run, earlier: Run) {
 
 fn tolerate_failures(run: &mut Run, ending: &Ending) {
     let text = format!(
-        "`{}` succeeds, so it is not held against it that {} failed",
+        "`{}` succeeds, so the failure of {} is ignored",
         ending.typed,
         count(run.count(Verdict::fails), "test")
     );

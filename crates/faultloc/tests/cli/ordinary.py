@@ -65,6 +65,7 @@ assert libc.shmget(os.getpid(), 4096, IPC_CREATE | 0o600) == libc.shmget(os.getp
 child = subprocess.Popen(["sleep", "60"], start_new_session=True)
 os.killpg(child.pid, signal.SIGTERM)
 assert child.wait() == -signal.SIGTERM
+subprocess.run("trap '' WINCH; kill -s WINCH 0", shell=True, check=True)
 subprocess.run("echo >/dev/null && echo >/dev/stderr", shell=True, check=True)
 terminal, line = pty.openpty()
 Path(os.ttyname(line)).write_text("typed")

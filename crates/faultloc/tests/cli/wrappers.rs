@@ -58,6 +58,17 @@ fn the_tests_run_with_what_the_wrapper_has_set_up_and_every_runner_is_accounted_
 }
 
 #[test]
+fn a_service_of_the_wrappers_goes_on_while_the_runner_is_held_back() {
+    let service =
+        "mkfifo ../number; (while :; do /bin/echo 7 > ../number; sleep 0.2; done) >/dev/null 2>&1 &
+number=../number; tests";
+    if let Some(project) = wrapped(RIGHT, service) {
+        let answer = like_tests(&project, &["--timeout=20"]).exits(0).json();
+        assert_eq!(counts(&answer), [0, 2]);
+    }
+}
+
+#[test]
 fn the_wrappers_exit_status_has_the_last_word() {
     let (Some(tolerant), Some(strict)) = (
         wrapped(WRONG, "tests || true"),

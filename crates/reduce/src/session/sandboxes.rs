@@ -16,10 +16,10 @@ const MOST_COPIED_BYTES: u64 = 1 << 30;
 
 /// What the test may do while it runs on a candidate.
 #[derive(Clone, Debug)]
-pub enum Confinement {
+pub enum TestRights {
     /// It may write to these files and folders, besides its own.
-    Allowing(Vec<PathBuf>),
-    None,
+    MayWrite(Vec<PathBuf>),
+    Unconfined,
 }
 
 /// Whether one call is confined, if any is.
@@ -45,8 +45,8 @@ pub(super) struct Wrapped {
 
 impl Sandboxes {
     /// Nothing, if the test is not confined.
-    pub fn new(confinement: &Confinement, cancel: &Cancel) -> Result<Option<Self>> {
-        let Confinement::Allowing(allowed) = confinement else {
+    pub fn new(rights: &TestRights, cancel: &Cancel) -> Result<Option<Self>> {
+        let TestRights::MayWrite(allowed) = rights else {
             return Ok(None);
         };
         let real = |path: &PathBuf| {

@@ -31,8 +31,8 @@ use super::{Confinement, Namespaces};
 /// A loop that writes without end must not fill the disk.
 const LARGEST_FILE: u64 = 4 << 30;
 
-/// What root keeps of its powers: those over files and its own processes, which are checked like anyone's.
-const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
+/// What root keeps of its capabilities: those over files and its own processes, which are checked like anyone's.
+const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
     .union(CapabilitySet::FSETID)
@@ -114,11 +114,11 @@ fn restrict_thread(
 ) -> io::Result<Option<Listener>> {
     set_no_new_privs(true)?;
     landlock::restrict_thread(confinement, namespaces)?;
-    let mut powers = capabilities(None)?;
-    powers.effective &= KEPT_POWERS;
-    powers.permitted &= KEPT_POWERS;
-    powers.inheritable &= KEPT_POWERS;
-    set_capabilities(None, powers)?;
+    let mut kept = capabilities(None)?;
+    kept.effective &= KEPT_CAPABILITIES;
+    kept.permitted &= KEPT_CAPABILITIES;
+    kept.inheritable &= KEPT_CAPABILITIES;
+    set_capabilities(None, kept)?;
 
     match filter::install(gaps) {
         Ok(listener) => Ok(Some(listener)),
@@ -134,7 +134,7 @@ fn why_unconfined(error: &io::Error, namespaces: Namespaces) -> String {
             "another program already watches our system calls, as WSL's mirrored networking and some containers do"
                 .to_owned()
         }
-        _ => format!("seccomp's user notification is not to be had ({error})"),
+        _ => format!("seccomp's user notification is unavailable ({error})"),
     };
     let other_way = match namespaces {
         Namespaces::None => "user namespaces together with a Landlock that covers Unix sockets",

@@ -13,7 +13,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::UnshareFlags;
 
-use super::{Covers, Overlay, Setup};
+use super::{ExtraOverlays, Overlay, Setup};
 use crate::confinement::Namespaces;
 
 const TEMP: &str = "/tmp";
@@ -55,16 +55,16 @@ pub fn enter(setup: &Setup, overlay: &Overlay) -> io::Result<Entered> {
     )?;
 
     let layers = Layers::hold(overlay)?;
-    let mut uncovered = Vec::new();
-    for folder in &setup.uncovered {
-        uncovered.push((Held::open(folder)?, folder));
+    let mut bind_mounts = Vec::new();
+    for folder in &setup.bind_mounts {
+        bind_mounts.push((Held::open(folder)?, folder));
     }
     let mut entered = Entered::default();
-    if let Some(covers) = &setup.covers {
-        entered.private_folders = cover_all(covers, &overlay.top, authority)?;
+    if let Some(extra_overlays) = &setup.extra_overlays {
+        entered.private_folders = mount_extra_overlays(extra_overlays, &overlay.top, authority)?;
     }
     layers.mount(&overlay.top, authority)?;
-    for (held, folder) in uncovered {
+    for (held, folder) in bind_mounts {
         mount::mount_bind(held.name(), folder)?;
     }
     if let Some(confinement) = &setup.confinement {
@@ -112,20 +112,24 @@ fn unshare(setup: &Setup, top: &Path) -> io::Result<Authority> {
 }
 
 /// Returns the folders that it has made private.
-fn cover_all(covers: &Covers, top: &Path, authority: Authority) -> io::Result<Vec<PathBuf>> {
+fn mount_extra_overlays(
+    extra_overlays: &ExtraOverlays,
+    top: &Path,
+    authority: Authority,
+) -> io::Result<Vec<PathBuf>> {
     // An upper layer may not lie inside its lower one, so these are in memory.
-    mount_memory(&covers.store)?;
-    let store = Held::open(&covers.store)?;
+    mount_memory(&extra_overlays.store)?;
+    let store = Held::open(&extra_overlays.store)?;
     let mut private: Vec<PathBuf> = Vec::new();
-    for (number, folder) in covers.folders.iter().enumerate() {
+    for (number, folder) in extra_overlays.folders.iter().enumerate() {
         let layers = PathBuf::from(format!("{}/{number}", store.name()));
-        let is_covered = private.iter().any(|above| folder.starts_with(above));
-        if !is_covered && cover(folder, &layers, authority).is_ok() {
+        let is_overlaid = private.iter().any(|above| folder.starts_with(above));
+        if !is_overlaid && mount_discarding(folder, &layers, authority).is_ok() {
             private.push(folder.clone());
         }
     }
     let is_in_memory = |folder: &Path| folder.starts_with(SHARED_MEMORY);
-    if !is_in_memory(&covers.store)
+    if !is_in_memory(&extra_overlays.store)
         && !is_in_memory(top)
         && mount_memory(Path::new(SHARED_MEMORY)).is_ok()
     {
@@ -134,7 +138,7 @@ fn cover_all(covers: &Covers, top: &Path, authority: Authority) -> io::Result<Ve
     Ok(private)
 }
 
-fn cover(folder: &Path, layers: &Path, authority: Authority) -> io::Result<()> {
+fn mount_discarding(folder: &Path, layers: &Path, authority: Authority) -> io::Result<()> {
     let upper = layers.join("upper");
     let work = layers.join("work");
     fs::create_dir_all(&upper)?;

@@ -7,9 +7,8 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 /// The kernel gives up after so many links in one path.
@@ -51,8 +50,8 @@ pub enum Target {
 /// Whether a call follows a link that is the last part of its path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LastLink {
-    Followed,
-    Kept,
+    Follow,
+    Keep,
 }
 
 impl Listener {
@@ -70,47 +69,35 @@ impl Listener {
         Ok(listener)
     }
 
-    /// Waits for the next call. There is none once every confined process has ended.
+    /// Waits for the next call. There is none once every process with the filter has ended.
     pub fn receive(&self) -> Option<Call> {
         loop {
-            if self.wait(None).contains(PollFlags::HUP) {
+            let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
+            if poll(&mut waiting, None).is_err() {
+                continue;
+            }
+            if !waiting[0].revents().contains(PollFlags::IN) {
                 return None;
             }
-            if let Some(call) = self.receive_within(Duration::ZERO) {
-                return Some(call);
+            // SAFETY: a zeroed notification is valid, and is what the kernel wants to fill.
+            let (result, notice) = unsafe {
+                let mut notice: libc::seccomp_notif = std::mem::zeroed();
+                let request = libc::SECCOMP_IOCTL_NOTIF_RECV;
+                (
+                    libc::ioctl(self.0.as_raw_fd(), request, &mut notice),
+                    notice,
+                )
+            };
+            // It fails if the caller has been killed meanwhile.
+            if result == 0 {
+                return Some(Call {
+                    id: notice.id,
+                    thread: notice.pid,
+                    number: notice.data.nr.into(),
+                    arguments: notice.data.args,
+                });
             }
         }
-    }
-
-    pub fn receive_within(&self, time: Duration) -> Option<Call> {
-        if !self
-            .wait(Timespec::try_from(time).ok())
-            .contains(PollFlags::IN)
-        {
-            return None;
-        }
-        // SAFETY: a zeroed notification is valid, and is what the kernel wants to fill.
-        let (result, notice) = unsafe {
-            let mut notice: libc::seccomp_notif = std::mem::zeroed();
-            let request = libc::SECCOMP_IOCTL_NOTIF_RECV;
-            (
-                libc::ioctl(self.0.as_raw_fd(), request, &mut notice),
-                notice,
-            )
-        };
-        // It fails if the caller has been killed meanwhile.
-        (result == 0).then_some(Call {
-            id: notice.id,
-            thread: notice.pid,
-            number: notice.data.nr.into(),
-            arguments: notice.data.args,
-        })
-    }
-
-    fn wait(&self, time: Option<Timespec>) -> PollFlags {
-        let mut waiting = [PollFd::new(&self.0, PollFlags::IN)];
-        let _ = poll(&mut waiting, time.as_ref());
-        waiting[0].revents()
     }
 
     pub fn answer(&self, call: &Call, answer: &Answer) {
@@ -147,12 +134,12 @@ impl Call {
 
     /// The file that a path names, through any link.
     pub fn file(&self, path: usize) -> Result<Target, Errno> {
-        self.resolve(libc::AT_FDCWD, &self.path(path)?, LastLink::Followed)
+        self.resolve(libc::AT_FDCWD, &self.path(path)?, LastLink::Follow)
     }
 
     /// The entry that a path names, even if that is a link.
     pub fn entry(&self, path: usize) -> Result<Target, Errno> {
-        self.resolve(libc::AT_FDCWD, &self.path(path)?, LastLink::Kept)
+        self.resolve(libc::AT_FDCWD, &self.path(path)?, LastLink::Keep)
     }
 
     /// For the calls that take a folder's descriptor and then a path.
@@ -163,14 +150,14 @@ impl Call {
     /// The same, where one of the call's flags says that a link is not followed.
     pub fn at_with_flags(&self, folder: usize, flags: usize) -> Result<Target, Errno> {
         match self.int(flags) & libc::AT_SYMLINK_NOFOLLOW {
-            0 => self.at(folder, LastLink::Followed),
-            _ => self.at(folder, LastLink::Kept),
+            0 => self.at(folder, LastLink::Follow),
+            _ => self.at(folder, LastLink::Keep),
         }
     }
 
     /// The file that an open descriptor is of.
     pub fn descriptor(&self, index: usize) -> Result<Target, Errno> {
-        self.resolve(self.int(index), Path::new(""), LastLink::Followed)
+        self.resolve(self.int(index), Path::new(""), LastLink::Follow)
     }
 
     /// The link in `/proc` that leads to what a descriptor is of.
@@ -227,11 +214,7 @@ impl Call {
     pub fn resolve(&self, folder: i32, path: &Path, last: LastLink) -> Result<Target, Errno> {
         let text = path.as_os_str().as_bytes();
         let names_folder = text.is_empty() || text.ends_with(b"/") || text.ends_with(b"/.");
-        let last = if names_folder {
-            LastLink::Followed
-        } else {
-            last
-        };
+        let last = if names_folder { LastLink::Follow } else { last };
         follow(&self.link_of(folder).join(path), last, self.thread)
     }
 }
@@ -256,7 +239,7 @@ fn follow(path: &Path, last: LastLink, thread: u32) -> Result<Target, Errno> {
         {
             resolved.set_file_name(thread.to_string());
         }
-        if rest.as_os_str().is_empty() && last == LastLink::Kept {
+        if rest.as_os_str().is_empty() && last == LastLink::Keep {
             continue;
         }
         let Ok(target) = std::fs::read_link(&resolved) else {
@@ -295,7 +278,7 @@ mod tests {
     fn a_descriptor_leads_to_its_file_for_as_long_as_that_has_a_name() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let link = format!("/dev/fd/{}", file.as_raw_fd());
-        let target = || follow(Path::new(&link), LastLink::Followed, std::process::id());
+        let target = || follow(Path::new(&link), LastLink::Follow, std::process::id());
         let path = file.path().canonicalize().unwrap();
         assert_eq!(target(), Ok(Target::Path(path.clone())));
         std::fs::remove_file(path).unwrap();
@@ -319,8 +302,8 @@ mod tests {
             }
             let path = top.join(path);
             if let Ok(real) = path.canonicalize() {
-                prop_assert_eq!(follow(&path, LastLink::Followed, 1), Ok(Target::Path(real.clone())));
-                prop_assert_eq!(follow(&path.join("l"), LastLink::Kept, 1), Ok(Target::Path(real.join("l"))));
+                prop_assert_eq!(follow(&path, LastLink::Follow, 1), Ok(Target::Path(real.clone())));
+                prop_assert_eq!(follow(&path.join("l"), LastLink::Keep, 1), Ok(Target::Path(real.join("l"))));
             }
         }
     }

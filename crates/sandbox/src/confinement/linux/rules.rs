@@ -3,7 +3,7 @@
 use libc::*;
 use rustix::io::Errno;
 
-use super::call::LastLink::{Followed, Kept};
+use super::call::LastLink::{Follow, Keep};
 use super::call::{Answer, Call};
 use super::monitor::{Monitor, Object, processes, sockets};
 
@@ -140,30 +140,30 @@ fn contents() -> Vec<Rule> {
             monitor.files.change(call.file(0)?)
         }),
         ask(SYS_mkdirat, |monitor, call| {
-            monitor.files.make(call.at(0, Kept)?)
+            monitor.files.make(call.at(0, Keep)?)
         }),
         ask(SYS_mknodat, |monitor, call| {
-            monitor.files.make(call.at(0, Kept)?)
+            monitor.files.make(call.at(0, Keep)?)
         }),
         ask(SYS_symlinkat, |monitor, call| {
-            monitor.files.make(call.at(1, Kept)?)
+            monitor.files.make(call.at(1, Keep)?)
         }),
         ask(SYS_unlinkat, |monitor, call| {
-            monitor.files.remove(call.at(0, Kept)?)
+            monitor.files.remove(call.at(0, Keep)?)
         }),
         ask(SYS_renameat2, |monitor, call| {
-            monitor.files.rename(call.at(0, Kept)?, call.at(2, Kept)?)
+            monitor.files.rename(call.at(0, Keep)?, call.at(2, Keep)?)
         }),
         ask(SYS_linkat, |monitor, call| {
             let last = if call.int(4) & AT_SYMLINK_FOLLOW == 0 {
-                Kept
+                Keep
             } else {
-                Followed
+                Follow
             };
-            monitor.files.link(call.at(0, last)?, call.at(2, Kept)?)
+            monitor.files.link(call.at(0, last)?, call.at(2, Keep)?)
         }),
         ask(SYS_RENAMEAT, |monitor, call| {
-            monitor.files.rename(call.at(0, Kept)?, call.at(2, Kept)?)
+            monitor.files.rename(call.at(0, Keep)?, call.at(2, Keep)?)
         }),
         // Its flags are where a filter cannot read them. Programs fall back on `openat`.
         refuse(SYS_openat2, Errno::NOSYS),
@@ -179,7 +179,7 @@ fn metadata() -> Vec<Rule> {
     let of_file: Check = |monitor, call| monitor.files.change(call.file(0)?);
     let of_entry: Check = |monitor, call| monitor.files.change(call.entry(0)?);
     let of_descriptor: Check = |monitor, call| monitor.files.change(call.descriptor(0)?);
-    let at: Check = |monitor, call| monitor.files.change(call.at(0, Followed)?);
+    let at: Check = |monitor, call| monitor.files.change(call.at(0, Follow)?);
     let at_with_flags: Check = |monitor, call| monitor.files.change(call.at_with_flags(0, 3)?);
     vec![
         ask(SYS_fchmod, of_descriptor),
@@ -225,9 +225,7 @@ fn network() -> Vec<Rule> {
 fn signals() -> Vec<Rule> {
     let of_first: Check = |_, call| processes::act_on(call.int(0));
     vec![
-        ask(SYS_kill, |_, call| {
-            processes::kill(call.int(0), call.int(1))
-        }),
+        ask(SYS_kill, |_, call| processes::kill(call)),
         ask(SYS_tkill, of_first),
         ask(SYS_tgkill, of_first),
         ask(SYS_rt_sigqueueinfo, of_first),
@@ -310,7 +308,7 @@ fn older_forms(concern: Concern) -> Vec<Rule> {
             ask(SYS_utime, of_file),
             ask(SYS_utimes, of_file),
             ask(SYS_futimesat, |monitor, call| {
-                monitor.files.change(call.at(0, Followed)?)
+                monitor.files.change(call.at(0, Follow)?)
             }),
         ],
         _ => Vec::new(),

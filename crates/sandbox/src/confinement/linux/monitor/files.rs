@@ -1,7 +1,8 @@
 //! Which files a sandbox may change: those in its own folders, and those that it has made in shared ones.
 
-use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -16,8 +17,8 @@ const TERMINALS: &str = "/dev/pts";
 pub struct Files {
     writable: Vec<PathBuf>,
     shared: SharedFolders,
-    /// The entries that it has made in shared folders.
-    made: HashMap<PathBuf, Claim>,
+    /// The entries that it has made in shared folders, at any depth. Others may add theirs to a folder of its own.
+    made: BTreeMap<PathBuf, Claim>,
     /// Those that were open before it began.
     others_terminals: Vec<PathBuf>,
 }
@@ -47,7 +48,7 @@ impl Files {
         Self {
             writable: confinement.writable.clone(),
             shared,
-            made: HashMap::new(),
+            made: BTreeMap::new(),
             others_terminals: terminals
                 .map(|name| Path::new(TERMINALS).join(name))
                 .collect(),
@@ -60,11 +61,11 @@ impl Files {
         let has = |wanted: i32| flags & wanted == wanted;
         let path = call.path(path)?;
         if has(libc::O_CREAT | libc::O_EXCL) {
-            return self.make(call.resolve(folder, &path, LastLink::Kept)?);
+            return self.make(call.resolve(folder, &path, LastLink::Keep)?);
         }
         let last = match has(libc::O_NOFOLLOW) {
-            true => LastLink::Kept,
-            false => LastLink::Followed,
+            true => LastLink::Keep,
+            false => LastLink::Follow,
         };
         let target = call.resolve(folder, &path, last)?;
         if has(libc::O_TMPFILE) {
@@ -113,7 +114,7 @@ impl Files {
             Err(Errno::EXIST)
         } else if tree::entry(folder).is_none() {
             Err(Errno::NOENT)
-        } else if self.is_shared(folder) {
+        } else if self.is_shared(folder) || self.is_still_own(folder) {
             self.made.insert(path, Claim::Sure);
             Ok(Outcome::Proceeds)
         } else {
@@ -122,24 +123,55 @@ impl Files {
     }
 
     pub fn remove(&mut self, target: Target) -> Answer {
-        if let Target::Path(path) = &target
-            && self.is_still_own(path)
-            && let Some(identity) = Identity::of(path)
-        {
-            self.made.insert(path.clone(), Claim::IfStill(identity));
+        if let Target::Path(path) = &target {
+            self.doubt(path);
         }
         self.change(target)
     }
 
     pub fn rename(&mut self, from: Target, to: Target) -> Answer {
+        let (Target::Path(old), Target::Path(new)) = (&from, &to) else {
+            return Err(Errno::NOENT);
+        };
+        let (old, new) = (old.clone(), new.clone());
         self.remove(from)?;
-        match &to {
-            Target::Path(path) if self.is_still_own(path) => {
-                self.made.insert(path.clone(), Claim::Sure);
-                Ok(Outcome::Proceeds)
+        match tree::entry(&new) {
+            Some(_) => self.change(to)?,
+            None => self.make(to)?,
+        };
+        if self.made.contains_key(&new) {
+            self.claim_moved(&old, new);
+        }
+        Ok(Outcome::Proceeds)
+    }
+
+    /// What is its own below `old` will be below `new`.
+    fn claim_moved(&mut self, old: &Path, new: PathBuf) {
+        if !self.is_own(old) {
+            return;
+        }
+        if tree::is_folder(old) {
+            for name in tree::names(old) {
+                self.claim_moved(&old.join(&name), new.join(&name));
             }
-            Target::Path(path) if tree::entry(path).is_none() => self.make(to),
-            _ => self.change(to),
+        }
+        if let Some(identity) = Identity::of(old) {
+            // Should the move fail, an entry of its own that it was to replace is still there.
+            let claim = match self.is_still_own(&new) && tree::entry(&new).is_some() {
+                true => Claim::Sure,
+                false => Claim::IfStill(identity),
+            };
+            self.made.insert(new, claim);
+            self.doubt(old);
+        }
+    }
+
+    /// For an entry that may be about to go.
+    fn doubt(&mut self, path: &Path) {
+        if self.is_still_own(path)
+            && let Some(identity) = Identity::of(path)
+        {
+            self.made.insert(path.to_owned(), Claim::IfStill(identity));
         }
     }
 
@@ -152,15 +184,23 @@ impl Files {
         }
     }
 
+    /// A folder stays if another program has put something into it.
     pub fn clean_up(&mut self) {
-        for path in self.made.keys().filter(|path| self.is_still_own(path)) {
-            let _ = tree::remove(path);
+        let own = self.made.keys().filter(|path| self.is_still_own(path));
+        for folder in own.clone().filter(|path| tree::is_folder(path)) {
+            if let Some(metadata) = tree::entry(folder).filter(|own| own.mode() & 0o300 != 0o300) {
+                let mode = Permissions::from_mode(metadata.mode() | 0o700);
+                let _ = std::fs::set_permissions(folder, mode);
+            }
+        }
+        // Backwards, so that a folder is emptied before its turn.
+        for path in own.rev() {
+            let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir(path));
         }
     }
 
     fn is_own(&self, path: &Path) -> bool {
-        self.writable.iter().any(|own| path.starts_with(own))
-            || path.ancestors().any(|above| self.is_still_own(above))
+        self.writable.iter().any(|own| path.starts_with(own)) || self.is_still_own(path)
     }
 
     /// Whether this very entry is one that it has made in a shared folder.
@@ -193,5 +233,41 @@ impl Identity {
             inode: metadata.ino(),
             created: metadata.created().ok(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn only_what_the_sandbox_made_is_its_own_and_is_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let shared = folder.path().canonicalize().unwrap();
+        let mut confinement = Confinement::default();
+        confinement.shared.temporary.push(shared.clone());
+        let mut files = Files::new(&confinement, Namespaces::None);
+        let target = |path: &str| Target::Path(shared.join(path));
+        for path in ["used", "used/own", "moved", "moved/own", "reused"] {
+            files.make(target(path)).unwrap();
+            fs::create_dir(shared.join(path)).unwrap();
+        }
+        files.rename(target("moved"), target("new")).unwrap();
+        fs::rename(shared.join("moved"), shared.join("new")).unwrap();
+        files.remove(target("reused")).unwrap();
+        // Its inode stays taken, since a file's time of birth is too coarse to tell in a test.
+        let _removed = fs::File::open(shared.join("reused")).unwrap();
+        fs::remove_dir(shared.join("reused")).unwrap();
+
+        for others in ["used/others", "reused"] {
+            fs::write(shared.join(others), "").unwrap();
+            assert_eq!(files.change(target(others)), Err(Errno::ACCESS));
+        }
+        files.clean_up();
+        let is_left = |path: &str| shared.join(path).exists();
+        let paths = ["used/others", "reused", "used/own", "new"];
+        assert_eq!(paths.map(is_left), [true, true, false, false]);
     }
 }

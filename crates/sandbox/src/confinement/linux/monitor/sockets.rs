@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::mem::offset_of;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -51,7 +51,7 @@ impl Sockets {
 
     fn reach_port(&self, protocol: Protocol, wanted: SocketAddr) -> Answer {
         let host = wanted.ip().to_canonical();
-        if !host.is_loopback() && !host.is_unspecified() {
+        if !is_this_machine(host) {
             return Err(Errno::NETUNREACH);
         }
         let answers_to = |bound: IpAddr| match bound.to_canonical() {
@@ -84,7 +84,7 @@ pub fn bind(monitor: &mut Monitor, call: &Call) -> Answer {
     monitor.sockets.note(call);
     match Address::read(call, call.arguments[1], call.int(2))? {
         Address::File(path) => {
-            let entry = call.resolve(libc::AT_FDCWD, &path, LastLink::Kept)?;
+            let entry = call.resolve(libc::AT_FDCWD, &path, LastLink::Keep)?;
             match monitor.files.make(entry) {
                 Err(Errno::EXIST) => Err(Errno::ADDRINUSE),
                 answer => answer,
@@ -144,7 +144,7 @@ fn reach(monitor: &mut Monitor, call: &Call, address: Address) -> Answer {
     sockets.note(call);
     match address {
         Address::File(path) => {
-            let file = call.resolve(libc::AT_FDCWD, &path, LastLink::Followed)?;
+            let file = call.resolve(libc::AT_FDCWD, &path, LastLink::Follow)?;
             monitor.files.change(file)
         }
         Address::Abstract(name) if !sockets.has_own_network => {
@@ -160,6 +160,21 @@ fn reach(monitor: &mut Monitor, call: &Call, address: Address) -> Answer {
         }
         _ => Ok(Outcome::Proceeds),
     }
+}
+
+/// A machine's name often stands for an address that is not loopback's. To reach its own, it sends from that one.
+fn is_this_machine(host: IpAddr) -> bool {
+    let source = || {
+        let any = match host {
+            IpAddr::V4(_) => IpAddr::from([0; 4]),
+            IpAddr::V6(_) => IpAddr::from([0u8; 16]),
+        };
+        // Connecting such a socket sends nothing, and only looks up the route.
+        let socket = UdpSocket::bind((any, 0))?;
+        socket.connect((host, 1))?;
+        socket.local_addr()
+    };
+    host.is_loopback() || host.is_unspecified() || source().is_ok_and(|source| source.ip() == host)
 }
 
 /// Of the socket that is a call's first argument.
