@@ -33,6 +33,7 @@ PROGRAMS = {
     "nextest": ["cargo"],
     "node": ["npm"],
     "pnpm": ["npm"],
+    "testng": ["mvn"],
     "vitest": ["npm"],
 }
 PROGRAMS_IN_SETUP = re.compile(r"\b(?:cmake|gcc|git|npm)(?= )")

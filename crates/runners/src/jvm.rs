@@ -55,10 +55,16 @@ impl Kind for Jvm {
     }
 
     fn frameworks(&self) -> &'static [Framework] {
-        &[Framework {
-            name: "JUnit",
-            oldest: "3.8",
-        }]
+        &[
+            Framework {
+                name: "JUnit",
+                oldest: "3.8",
+            },
+            Framework {
+                name: "TestNG",
+                oldest: "7.0",
+            },
+        ]
     }
 
     fn capabilities(&self) -> Capabilities {

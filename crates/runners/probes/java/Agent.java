@@ -41,6 +41,7 @@ public final class Agent implements ClassFileTransformer {
     frameworks.add(new JUnitPlatform(this));
     frameworks.add(new JUnit4(this));
     frameworks.add(new JUnit3(this));
+    frameworks.add(new TestNg(this));
   }
 
   /** `folder` is that of the {@link SideBuild}. */

@@ -46,6 +46,8 @@ const SOURCES: &[(&str, &str)] = &sources![
     "SideCompiler",
     "StackMap",
     "Strand",
+    "TestNg",
+    "TestNgListener",
     "Trace",
 ];
 const GRADLE_SCRIPT: &str = include_str!("../../probes/java/init.gradle");
