@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use faultloc_core::runner::{Diagnostic, Error, Place};
+use faultloc_core::text;
 use regex::Regex;
 
 const SHOWN_ERRORS: usize = 5;
@@ -70,11 +71,8 @@ pub fn rejection(output: &str, relative: &dyn Fn(&Path) -> String) -> Error {
 /// The end of a command's output, without colours and empty lines, which is where it says what went wrong.
 pub fn last_lines(output: &str) -> String {
     let output = anstream::adapter::strip_str(output).to_string();
-    let lines: Vec<&str> = output
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
-    lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n")
+    let lines = output.lines().filter(|line| !line.trim().is_empty());
+    text::last_lines(&Vec::from_iter(lines).join("\n"), SHOWN_LINES).to_owned()
 }
 
 impl Severity {

@@ -24,7 +24,7 @@ use self::worker::TrialWorker;
 use crate::frames::FrameMapper;
 use crate::supervisor::{Limits, Pace, Results, Supervisor};
 use crate::{
-    Backend, Build, Invocation, KnownTest, Mode, ProbeConfig, Purpose, Selection, Wanted,
+    Backend, Build, Invocation, KnownTest, Mode, ProbeConfig, Purpose, Record, Selection, Wanted,
     Workspaces,
 };
 
@@ -319,11 +319,13 @@ impl Runner for Driver {
             Isolation::Writable
         };
         let results = self.build_and(&order, |driver| {
-            let mut config = driver.config(mode, &[]);
-            match selection {
-                Selection::Added { mark, .. } => config.matching.push(mark.to_owned()),
-                _ => config = driver.config(mode, selection.known()),
-            }
+            let config = match selection {
+                Selection::Added { mark, .. } => ProbeConfig {
+                    matching: vec![mark.to_owned()],
+                    ..driver.config(mode, &[])
+                },
+                _ => driver.config(mode, selection.known()),
+            };
             let limit = driver.built().build.clock_limit(visit.limit);
             let mut supervisor =
                 driver.supervisor(driver.policy(isolation), driver.pace.for_trial(limit));
@@ -337,34 +339,36 @@ impl Runner for Driver {
     }
 }
 
-/// The tests that ran, and as tests that passed, the groups and the command that had failed by themselves.
+/// The tests that ran on a version. A group that had failed by itself and no longer does is a test that passed.
 fn tests_of_version(results: Results, visit: &Visit) -> Vec<Test> {
-    let has_passed = |test: &&&Test| match test.id.as_str() {
-        COMMAND_FAILURE => results.exit == Some(Exit::Green),
-        id => results.get(id).is_none() && results.passed_groups.contains(id),
-    };
-    let passed = |test: &&Test| Test {
-        id: test.id.clone(),
-        ..Test::default()
-    };
-    let wanted = if visit.added.is_some() {
-        &[]
-    } else {
-        visit.tests
-    };
-    let groups: Vec<Test> = wanted.iter().filter(has_passed).map(passed).collect();
-    let mut tests: Vec<Test> = results
-        .records
-        .into_iter()
-        .map(|record| record.test)
-        .collect();
-    tests.retain(|test| test.verdict != Verdict::Skipped);
-    for test in &mut tests {
-        test.covered
-            .remove_range(visit.program.elements.len() as u32..);
+    let mut mended = Vec::new();
+    for test in visit.tests {
+        if visit.added.is_none() && has_passed_without_record(&results, &test.id) {
+            mended.push(Test {
+                id: test.id.clone(),
+                verdict: Verdict::Passed,
+                ..Test::default()
+            });
+        }
     }
-    tests.extend(groups);
+    let statements = visit.program.elements.len() as u32;
+    let mut tests = Vec::new();
+    for Record { mut test, .. } in results.records {
+        if test.verdict != Verdict::Skipped {
+            test.covered.remove_range(statements..);
+            tests.push(test);
+        }
+    }
+    tests.extend(mended);
     tests
+}
+
+/// A group, and the command as a whole, have a record only when they fail.
+fn has_passed_without_record(results: &Results, id: &str) -> bool {
+    if id == COMMAND_FAILURE {
+        return results.exit == Some(Exit::Green);
+    }
+    results.get(id).is_none() && results.passed_groups.contains(id)
 }
 
 /// No file differs from the user's.

@@ -134,11 +134,14 @@ impl<'a> FrameMapper<'a> {
     }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+/// The path with `.` and `..` resolved by their spelling alone, since its file may be gone.
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
-        if part != Component::ParentDir || !plain.pop() {
-            plain.push(part);
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.pop() => {}
+            _ => plain.push(part),
         }
     }
     plain

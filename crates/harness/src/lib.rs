@@ -25,6 +25,7 @@ pub use diagnostics::{last_lines, rejection};
 pub use driver::Driver;
 pub use faultloc_instrument::{Emitter, ProbeCalls};
 pub use faultloc_sandbox::{Policy, Sandbox, Workspace, Writes};
+pub use frames::without_dots;
 pub use job::{Job, Running, Start};
 pub use record::{KnownTest, Launch, Record, Report, TestKind};
 pub use reuse::{ReusedSandboxes, stand_in};

@@ -1,11 +1,12 @@
 //! From what a failed test printed to its message, its frames and the check that failed.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use faultloc_core::value::MAX_TEXT;
 use faultloc_core::{Failure, Frame, Verdict};
 use faultloc_exec::Status;
 use faultloc_formats::trace;
+use faultloc_harness::without_dots;
 use serde::{Deserialize, Serialize};
 
 /// The most characters of a message that are kept.
@@ -61,14 +62,7 @@ impl Paths {
         } else {
             file.into()
         };
-        let mut path = PathBuf::new();
-        for part in given.components() {
-            match part {
-                Component::ParentDir if path.pop() => {}
-                Component::CurDir => {}
-                _ => path.push(part),
-            }
-        }
+        let path = without_dots(&given);
         let inside = path.strip_prefix(&self.mirror);
         let inside = inside.or(path.strip_prefix(&self.root));
         inside.unwrap_or(&path).to_string_lossy().into_owned()
