@@ -25,7 +25,7 @@ pub struct Scope {
     pub is_paused: bool,
     /// How many scopes directly inside it are open and not paused.
     pub open_children: usize,
-    /// All that the tests inside it have executed, if it has had any.
+    /// What the tests inside it have executed until its first error, if it has had any tests.
     inner_coverage: Option<RoaringBitmap>,
     has_failed_child: bool,
     started: Instant,
@@ -175,11 +175,10 @@ pub fn conclude(
 
     let mut measured = Measured::default();
     if is_container {
-        // Later tests may still use it. If it ran nothing itself, it has judged what its tests did.
+        // Later tests may still use it, so it keeps what it has.
         measured.inherit(&scope.measured);
-        if measured.covered.is_empty() {
-            measured.covered = scope.inner_coverage.clone().unwrap_or_default();
-        }
+        // It may have judged what its tests did, as a check for leaks does.
+        measured.covered |= scope.inner_coverage.clone().unwrap_or_default();
     } else {
         measured = std::mem::take(&mut scope.measured);
     }
@@ -192,7 +191,10 @@ pub fn conclude(
         let outer = &mut scopes[outer];
         outer.has_failed_child |= verdict.fails();
         if outer.is_open {
-            *outer.inner_coverage.get_or_insert_default() |= &measured.covered;
+            let inner_coverage = outer.inner_coverage.get_or_insert_default();
+            if outer.failure.message.is_empty() {
+                *inner_coverage |= &measured.covered;
+            }
         }
     }
 

@@ -66,6 +66,13 @@ fn a_container_is_a_test_only_if_it_fails_by_itself() {
 }
 
 #[test]
+fn a_container_that_fails_is_credited_with_the_tests_before_its_error() {
+    let events = "p 0 process 1 runner; p 1 group 0 G; p * hit 1; p 2 test 1 a; p * hit 2; p 2 end passed; \
+                  p 1 error leak; p 3 test 1 b; p * hit 3; p 3 end passed; p 1 end failed";
+    assert_eq!(read(events)[2], "G Failed [1, 2]");
+}
+
+#[test]
 fn only_what_was_running_crashes_with_its_process() {
     let events =
         "p 0 process 1 runner; p 1 group 0 G; p 2 test 1 waits; p 2 pause; p 3 test 1 a; p * hit 4";
