@@ -1,6 +1,7 @@
 //! The deep pass: one build, in the first place where the failing tests fail as they did in the survey.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use faultloc_core::evidence::Kind;
 use faultloc_core::ranking::Ranking;
@@ -137,7 +138,9 @@ impl Pass<'_> {
             (self.plan.isolation, self.controls) = (isolation, Controls::default());
             let builds = runner.capabilities().capacity.builds;
             self.stage = Stage::Building;
+            let building = Instant::now();
             let worker = runner.prepare(self.program, &self.plan, &needed)?;
+            self.budget.excuse(building.elapsed());
             self.stage = Stage::Controls;
             let (controls, budget) = (&self.controls, &self.budget);
             let trials = Trials {

@@ -17,12 +17,19 @@ use crate::trials::Trials;
 /// How many passing tests are watched for each of the leading functions, and for how many of those.
 const WATCHED_TESTS: usize = 16;
 const LEADING_FUNCTIONS: usize = 6;
+/// Mutants tell the most, so where trials are slow, watching ends after this share of the time.
+const SHARE_OF_TIME: f64 = 0.4;
 
 impl Steps<'_> {
     pub fn watch(&mut self, trials: Trials, kinds: &BTreeSet<Kind>) -> Result<()> {
         if kinds.iter().all(|kind| *kind == Kind::Mutants) {
             return Ok(());
         }
+        let has_mutants = kinds.contains(&Kind::Mutants);
+        let budget = &trials
+            .budget
+            .part(if has_mutants { SHARE_OF_TIME } else { 1.0 });
+        let trials = Trials { budget, ..trials };
         (self.request.progress)("Following the failing tests".to_owned());
         let sampled = kinds.contains(&Kind::Values) || kinds.contains(&Kind::Conditions);
         let passing = if sampled {
@@ -37,13 +44,7 @@ impl Steps<'_> {
             .collect();
         let mut observer = Observer::new(trials.worker.sites(), &mut self.run.evidence);
         let mut flips = Vec::new();
-        // Where trials are slow, the second half of the time is kept for mutants, which tell more.
-        let is_late = || kinds.contains(&Kind::Mutants) && trials.budget.is_past_half_time();
-        for (number, round) in parts.chunks(2 * self.jobs).enumerate() {
-            if number > 0 && is_late() {
-                self.run.about.cut_short = true;
-                break;
-            }
+        for round in parts.chunks(2 * self.jobs) {
             for outcomes in map_in_order(round, self.jobs, |(tests, watch)| {
                 trials.observe(tests, *watch)
             }) {
@@ -64,7 +65,6 @@ impl Steps<'_> {
                         trials.note_steps(test, outcome.steps);
                         let last_check = observer.failing(test, &outcome.events);
                         if kinds.contains(&Kind::Switching)
-                            && !is_late()
                             && self
                                 .pool
                                 .failing
@@ -78,6 +78,7 @@ impl Steps<'_> {
             }
         }
         self.run.evidence.flips = flips;
+        self.run.about.cut_short |= budget.is_out_of_time();
         Ok(())
     }
 

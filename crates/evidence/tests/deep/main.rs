@@ -376,3 +376,27 @@ fn slow_traces_leave_time_for_mutants() {
     assert_eq!(hints(&run).len(), 1);
     assert!(run.about.cut_short);
 }
+
+#[test]
+fn one_long_trace_is_cut_to_leave_time_for_mutants() {
+    let mut run = survey(GATE, &["fails"]);
+    let mut runner = FakeRunner::new(|attempt| {
+        if attempt.watch == Watch::Trace {
+            std::thread::sleep(attempt.limit.time);
+        }
+        only_the_fix_helps(attempt)
+    });
+    deepen_within(Some(Duration::from_secs(1)), &mut runner, &mut run);
+    assert_eq!(hints(&run).len(), 1);
+}
+
+#[test]
+fn the_default_budget_has_room_for_mutants_of_a_slow_test() {
+    let mut run = survey(GATE, &["fails"]);
+    run.tests[0].duration = Duration::from_secs(30);
+    let mut runner = FakeRunner::new(only_the_fix_helps);
+    deepen_within(None, &mut runner, &mut run);
+    let attempts = runner.attempts();
+    let mutant = attempts.iter().find(|own| own.changed_line.is_some());
+    assert!(mutant.unwrap().limit.time > 4 * run.tests[0].duration);
+}
