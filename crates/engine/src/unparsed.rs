@@ -83,7 +83,7 @@ fn lost_lines(program: &Program, file: FileId) -> BTreeSet<u32> {
         return BTreeSet::new();
     };
     let mut lost = BTreeSet::new();
-    for node in descendants(source.root(), |node| node.has_error() && !node.is_error()) {
+    for node in descendants(source.code(), |node| node.has_error() && !node.is_error()) {
         if node.is_error() {
             lost.extend(node.start_position().row as u32 + 1..=node.end_position().row as u32 + 1);
         }
