@@ -158,6 +158,17 @@ pub trait Build: Send + Sync {
         false
     }
 
+    /// Whether a test that comes again in a job is a retry, whose verdict replaces the one before.
+    ///
+    /// Otherwise the command runs the test several times, as `tox` does, and it fails if it does once.
+    /// By default a framework is taken to retry only within the runner that had the failure.
+    fn is_retry(&self, earlier: &Record, later: &Record) -> bool {
+        match (&earlier.launch, &later.launch) {
+            (Some(first), Some(second)) if Arc::ptr_eq(first, second) => true,
+            _ => earlier.writer == later.writer,
+        }
+    }
+
     /// Whether a green survey leaves it open if the user's command is green. See `Survey::hides_checks`.
     fn hides_checks(&self) -> bool {
         false

@@ -40,7 +40,7 @@
 //! | `warning` | kind, text | For the user |
 //! | `unsupported` | text | The framework cannot be served, and the text says which version can |
 //! | `group` | parent, name, locator | Opens a group inside the scope `parent`, which may be 0. Its name is its id if it fails |
-//! | `test` | parent, id, locator | Opens a test. The locator comes back in `config`, to find it by. Ids are unique: one that comes again is another try of that test |
+//! | `test` | parent, id, locator | Opens a test. The locator comes back in `config`, to find it by. Ids are unique: one that comes again is another run of that test. See [`Build::is_retry`](crate::Build::is_retry) |
 //! | `uses` | group | The test is also credited with this group, which may have ended |
 //! | `pause`, `resume` | | The scope waits for its turn, and then goes on |
 //! | `hit` | site... | Statements or steps are about to run. `A-B` stands for A to B, without B |

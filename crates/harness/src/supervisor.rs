@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{Exit, Progress, Result};
-use faultloc_core::{TestId, Warning};
+use faultloc_core::{TestId, Verdict, Warning};
 use faultloc_exec::{Cancel, Status, map_in_order};
 use faultloc_sandbox::Policy;
 use roaring::RoaringBitmap;
@@ -105,7 +105,7 @@ impl Supervisor<'_> {
                 };
                 let following = std::mem::take(&mut watched.next_jobs);
                 let known = results.records.len();
-                results.add(job, watched, &config);
+                results.add(self.build, job, watched, &config);
                 // A job that has got no further would only be followed by itself again.
                 if is_first_round || results.records.len() > known {
                     next.extend(following);
@@ -189,18 +189,21 @@ impl Results {
             .collect()
     }
 
-    fn add(&mut self, job: &Job, watched: Watched, config: &ProbeConfig) {
+    fn add(&mut self, build: &dyn Build, job: &Job, watched: Watched, config: &ProbeConfig) {
         let report = watched.report;
         let earlier_jobs = self.records.len();
+        let is_green = report.output.status.success();
         for record in report.records {
             let known = self.positions.get(&record.test.id).copied();
             match known.filter(|_| config.screened.is_empty()) {
                 Some(position) => {
                     let earlier = &mut self.records[position];
                     let covered = &earlier.test.covered | &record.test.covered;
-                    // Within one job it is a retry, and the framework goes by the last try.
                     if position >= earlier_jobs {
-                        *earlier = record;
+                        let is_retry = is_green || build.is_retry(earlier, &record);
+                        if is_retry || weight(record.test.verdict) > weight(earlier.test.verdict) {
+                            *earlier = record;
+                        }
                     } else if job.is_for_coverage {
                         earlier.last_statement = earlier.last_statement.or(record.last_statement);
                     }
@@ -252,6 +255,15 @@ impl Results {
             (Some(Exit::Unknown), _) => Exit::Unknown,
             (_, exit) => exit,
         });
+    }
+}
+
+/// Of several runs of one test, the first with the greatest weight gives its verdict.
+fn weight(verdict: Verdict) -> u8 {
+    match verdict {
+        _ if verdict.fails() => 2,
+        _ if verdict.passes() => 1,
+        _ => 0,
     }
 }
 

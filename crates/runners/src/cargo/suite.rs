@@ -441,6 +441,11 @@ impl Build for Suite {
         }
     }
 
+    /// Each of nextest's tries has a process of its own.
+    fn is_retry(&self, _earlier: &Record, _later: &Record) -> bool {
+        self.tool() == Tool::Nextest
+    }
+
     /// Coverage comes from a process for each test.
     fn may_memoize(&self) -> bool {
         false

@@ -326,6 +326,11 @@ impl Build for TestBuild {
         Ok(jobs)
     }
 
+    /// A failure that CTest has retried away is a pass by now, so one that is left counts, as with `--gtest_repeat`.
+    fn is_retry(&self, _earlier: &Record, _later: &Record) -> bool {
+        false
+    }
+
     fn is_parallel(&self) -> bool {
         // Two jobs of ours would know nothing of each other's locks and fixtures.
         self.has_ctest()
