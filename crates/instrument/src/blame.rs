@@ -7,10 +7,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use crate::file::File;
-use crate::piece::{Alternative, MutantSort, Piece, Reach, Switch};
+use crate::piece::{Alternative, MutantSort, Piece, Reach, Standing, Switch};
 
-/// How many failed builds of one function are expected, since compilers check types and then flow.
-const PATIENCE: usize = 3;
+/// So many builds may each reject mutants of one sort in a function, since compilers check types and then flow.
+const PATIENCE: usize = 2;
 
 /// Bytes of a rewritten file. Where a compiler gives only a line, they are all of that line.
 #[derive(Clone, Debug)]
@@ -74,14 +74,17 @@ pub fn is_ours(files: &[File], error: &Error) -> bool {
 }
 
 /// Withdraws as little as may cure the errors, and says whether there was anything left to withdraw.
-pub fn withdraw(files: &mut [File], errors: &[Error]) -> bool {
+/// `build` is the number of the build that had them.
+pub fn withdraw(files: &mut [File], errors: &[Error], build: usize) -> bool {
     let culprits = culprits(files, errors);
-    let placed = errors.iter().filter(|error| !error.is_empty());
-    let regions: HashSet<Region> = placed
-        .map(|error| Blame { files, error }.region())
-        .collect();
-    for Region { file, range } in regions {
-        *files[file].failed_builds.entry(range.start).or_default() += 1;
+    let mut similar = Vec::new();
+    for error in errors.iter().filter(|error| !error.is_empty()) {
+        let blame = Blame { files, error };
+        for rejected in blame.named() {
+            if culprits.contains(&rejected) {
+                similar.extend(blame.similar_mutants(rejected));
+            }
+        }
     }
     for main in errors.iter().filter_map(|error| error.first()) {
         let file = &mut files[main.file];
@@ -90,13 +93,22 @@ pub fn withdraw(files: &mut [File], errors: &[Error]) -> bool {
                 .insert(file.offset_in_text(main.bytes.start));
         }
     }
+    for mutant in similar {
+        take_out(files, mutant, Standing::SetAside);
+    }
     for culprit in &culprits {
-        match culprit.alternative {
-            Some(alternative) => files[culprit.file].reject(culprit.piece, alternative),
-            None => files[culprit.file].withdraw(culprit.piece),
-        }
+        take_out(files, *culprit, Standing::Rejected { build });
     }
     !culprits.is_empty()
+}
+
+/// `standing` is for a culprit that is one mutant.
+fn take_out(files: &mut [File], culprit: Culprit, standing: Standing) {
+    let file = &mut files[culprit.file];
+    match culprit.alternative {
+        Some(alternative) => file.take_out(culprit.piece, alternative, standing),
+        None => file.withdraw(culprit.piece),
+    }
 }
 
 fn culprits(files: &[File], errors: &[Error]) -> BTreeSet<Culprit> {
@@ -110,11 +122,6 @@ fn culprits(files: &[File], errors: &[Error]) -> BTreeSet<Culprit> {
             obscure.push(blame);
         } else {
             explained_regions.insert(blame.region());
-            culprits.extend(
-                named
-                    .iter()
-                    .flat_map(|culprit| blame.similar_mutants(*culprit)),
-            );
             culprits.extend(named);
         }
     }
@@ -187,31 +194,47 @@ impl Blame<'_> {
         mutants.into_iter().map(|(_, culprit)| culprit).collect()
     }
 
-    /// Some errors are reported only once for each function. So when a function keeps failing, the
-    /// mutants in it that are like a rejected one go too: first those with its text, then with its operator.
+    /// Some errors are reported only once for each function. So when build after build rejects mutants of one sort
+    /// there, the others of that sort are set aside: first those with the same text, then with the same operator.
     fn similar_mutants(&self, rejected: Culprit) -> Vec<Culprit> {
-        let Region { file, range } = self.region();
-        let failed_builds = self.files[file]
-            .failed_builds
-            .get(&range.start)
-            .copied()
-            .unwrap_or(0);
         let (Some(switch), Some(position)) = (self.piece(rejected).switch(), rejected.alternative)
         else {
             return Vec::new();
         };
-        if failed_builds < PATIENCE || rejected.file != file {
-            return Vec::new();
-        }
         let sort = &switch.alternatives[position].sort;
-        let is_similar = |other: &MutantSort| {
-            other == sort || (failed_builds > PATIENCE && other.operator == sort.operator)
-        };
+        let has_its_text = |other: &MutantSort| other == sort;
+        let has_its_operator = |other: &MutantSort| other.operator == sort.operator;
+        let is_similar: &dyn Fn(&MutantSort) -> bool =
+            if self.builds_that_rejected(&has_its_operator) > PATIENCE {
+                &has_its_operator
+            } else if self.builds_that_rejected(&has_its_text) >= PATIENCE {
+                &has_its_text
+            } else {
+                return Vec::new();
+            };
         let mutants = self.mutants_in_function().into_iter();
         mutants
             .filter(|(_, mutant)| is_similar(&mutant.sort))
             .map(|(culprit, _)| culprit)
             .collect()
+    }
+
+    /// How many earlier builds have rejected such a mutant in the error's function.
+    fn builds_that_rejected(&self, is_such: &dyn Fn(&MutantSort) -> bool) -> usize {
+        let Region { file, range } = self.region();
+        let pieces = self.files[file].pieces.iter();
+        let in_function = pieces.filter(|piece| range.contains(&piece.range.start));
+        let mut builds = HashSet::new();
+        for switch in in_function.filter_map(Piece::switch) {
+            for mutant in &switch.alternatives {
+                if let Standing::Rejected { build } = mutant.standing
+                    && is_such(&mutant.sort)
+                {
+                    builds.insert(build);
+                }
+            }
+        }
+        builds.len()
     }
 
     fn mutants_in_function(&self) -> Vec<(Culprit, &Alternative)> {

@@ -1,6 +1,6 @@
 //! One file that is being rewritten.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use faultloc_core::ElementId;
@@ -8,7 +8,7 @@ use faultloc_core::runner::Support;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::decoding::Original;
-use crate::piece::{Piece, Purpose};
+use crate::piece::{Piece, Purpose, Standing};
 use crate::source_map::{SourceMap, render};
 
 pub struct File {
@@ -25,8 +25,6 @@ pub struct File {
     pub map: SourceMap,
     /// The places in the user's own text at which an error has been reported before.
     pub earlier_errors: HashSet<usize>,
-    /// For each function, by where it starts, how many builds have had an error in it.
-    pub failed_builds: HashMap<usize, usize>,
 }
 
 impl File {
@@ -40,7 +38,6 @@ impl File {
             invalid_mutants: Vec::new(),
             map: SourceMap::default(),
             earlier_errors: HashSet::new(),
-            failed_builds: HashMap::new(),
         }
     }
 
@@ -99,25 +96,24 @@ impl File {
         self.pieces[piece].is_withdrawn = true;
     }
 
-    pub fn reject(&mut self, piece: usize, alternative: usize) {
+    pub fn take_out(&mut self, piece: usize, alternative: usize, standing: Standing) {
         if let Purpose::Switch(switch) = &mut self.pieces[piece].purpose {
-            switch.alternatives[alternative].is_rejected = true;
+            switch.alternatives[alternative].standing = standing;
         }
     }
 
     /// How the mutant at a position in a switch can be run.
     pub fn support(&self, piece: usize, alternative: usize) -> Support {
         let piece = &self.pieces[piece];
-        if piece
+        let mutant = piece
             .switch()
-            .is_some_and(|switch| switch.alternatives[alternative].is_rejected)
-        {
-            Support::Rejected
-        } else if piece.is_withdrawn {
+            .map(|switch| &switch.alternatives[alternative]);
+        match mutant.map_or(Standing::Live, |mutant| mutant.standing) {
+            Standing::Rejected { .. } => Support::Rejected,
+            Standing::SetAside => Support::EditOnly,
             // It was the switch that failed, and its mutants may well compile without it.
-            Support::EditOnly
-        } else {
-            Support::Switched
+            Standing::Live if piece.is_withdrawn => Support::EditOnly,
+            Standing::Live => Support::Switched,
         }
     }
 

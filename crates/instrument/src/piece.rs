@@ -47,7 +47,19 @@ pub struct Alternative {
     pub start: usize,
     pub sort: MutantSort,
     pub reach: Reach,
-    pub is_rejected: bool,
+    pub standing: Standing,
+}
+
+/// Whether a mutant is still in its switch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Live,
+    /// An error was blamed on it, in the build with this number.
+    Rejected {
+        build: usize,
+    },
+    /// It is only like others that were rejected, so it may well compile.
+    SetAside,
 }
 
 /// What a mutant does, wherever it is. Mutants of one sort tend to be rejected for one reason.
@@ -130,11 +142,11 @@ impl Piece {
 }
 
 impl Switch {
-    /// Those that are not rejected, each with its position.
+    /// Those that are still in it, each with its position.
     pub fn live_alternatives(&self) -> impl Iterator<Item = (usize, &Alternative)> {
         self.alternatives
             .iter()
             .enumerate()
-            .filter(|(_, alternative)| !alternative.is_rejected)
+            .filter(|(_, alternative)| alternative.standing == Standing::Live)
     }
 }

@@ -15,7 +15,9 @@ pub fn withdraw_unparsable(file: &mut File, source: &Source) {
     let flawed_lines: HashSet<u32> = flaws(source.code())
         .map(|flaw| flaw.start_position().row as u32 + 1)
         .collect();
+    let mut readings = 0;
     while let Some(bytes) = file.render() {
+        readings += 1;
         let text = String::from_utf8_lossy(&bytes).into_owned();
         let rewritten = Source::parse(source.language, &text);
         if flaws(rewritten.code()).count() <= flaw_count {
@@ -30,7 +32,7 @@ pub fn withdraw_unparsable(file: &mut File, source: &Source) {
                 errors.push(vec![Span { file: 0, bytes }]);
             }
         }
-        if !blame::withdraw(std::slice::from_mut(file), &errors) {
+        if !blame::withdraw(std::slice::from_mut(file), &errors, readings) {
             return;
         }
     }

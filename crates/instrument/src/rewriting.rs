@@ -22,6 +22,7 @@ pub struct Rewriting {
     sites: Vec<Site>,
     /// By the mutant's position in the plan. One that is absent needs a build of its own.
     mutants: HashMap<usize, MutantPlace>,
+    failed_builds: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +67,7 @@ impl Rewriting {
             files,
             ids,
             sites: table.into_sites(),
+            failed_builds: 0,
         }
     }
 
@@ -127,7 +129,8 @@ impl Rewriting {
             .map(|error| self.spans(program, error))
             .collect();
         spans.retain(|error| !error.is_empty());
-        blame::withdraw(&mut self.files, &spans)
+        self.failed_builds += 1;
+        blame::withdraw(&mut self.files, &spans, self.failed_builds)
     }
 
     /// The statements that run without a probe: it was withdrawn, or there was no safe place for it.

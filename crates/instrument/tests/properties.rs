@@ -220,6 +220,37 @@ fn an_error_in_a_macro_costs_only_the_mutant_that_calls_it() {
 }
 
 #[test]
+fn mutants_are_set_aside_only_when_their_sort_fails_again_and_again() {
+    let steps: String = (1..=6)
+        .map(|step| format!("    a = a + {step}00;\n"))
+        .collect();
+    let text = format!("int f(int a) {{\n{steps}    return a;\n}}\n");
+    let program = support::program(&[("a.c", text.as_bytes())]);
+    let plan = support::full_plan(&program, 50);
+    let mut rewriting = support::rewrite(&program, &plan, &|_| None);
+    // Gives how many mutants are rejected by then, and how many need a build of their own.
+    let mut reject = |changed: &str| {
+        let text = rewritten_text(&mut rewriting, &program);
+        let row = text
+            .lines()
+            .position(|line| line.contains(changed))
+            .unwrap();
+        assert!(rewriting.withdraw(&program, &[error_at("a.c", row as u32 + 1)]));
+        [Support::Rejected, Support::EditOnly].map(|support| {
+            let mutants = 0..plan.mutants.len();
+            mutants
+                .filter(|mutant| rewriting.support(*mutant) == support)
+                .count()
+        })
+    };
+    let [rejected, edited] = reject("a + 101");
+    reject("a + 201");
+    reject("a - 100");
+    assert_eq!(reject("a - 200"), [rejected + 3, edited]);
+    assert_eq!(reject("a - 300"), [rejected + 4, edited + 3]);
+}
+
+#[test]
 fn a_rejected_probe_costs_only_itself_and_is_remembered() {
     let program = support::program(&[("a.c", TWO_FUNCTIONS.as_bytes())]);
     let mut rewriting = support::rewrite(&program, &Plan::default(), &|_| None);

@@ -13,7 +13,7 @@ use faultloc_syntax::{Node, Outline, Parts, Source};
 
 use super::{Task, condition_site};
 use crate::file::File;
-use crate::piece::{Alternative, MutantSort, Piece, Purpose, Reach, Switch};
+use crate::piece::{Alternative, MutantSort, Piece, Purpose, Reach, Standing, Switch};
 use crate::splice::Side;
 use crate::{ProbeCalls, Table};
 
@@ -233,7 +233,7 @@ impl Context<'_> {
                     start: edit.range.start,
                     sort: MutantSort::of(mutant),
                     reach: emitter.reach(&candidate),
-                    is_rejected: false,
+                    standing: Standing::Live,
                 });
         }
         for ((replaces, frame), alternatives) in switches {

@@ -11,7 +11,7 @@ use super::one_line::one_line;
 use super::probes::with_attributes;
 use super::{choice, probe_at, switch_number};
 use crate::file::File;
-use crate::piece::{Alternative, MutantSort, Piece, Purpose, Reach, Switch};
+use crate::piece::{Alternative, MutantSort, Piece, Purpose, Reach, Standing, Switch};
 use crate::splice::Side;
 
 /// Each mutant copies its host, so a larger one costs more than it is likely to tell.
@@ -82,7 +82,7 @@ pub fn add_switches(source: &Source, mutants: &[(usize, &Mutant)], file: &mut Fi
             start: edit.range.start,
             sort: MutantSort::of(mutant),
             reach,
-            is_rejected: false,
+            standing: Standing::Live,
         });
     }
     for ((form, ..), (node, alternatives)) in hosts {
@@ -104,7 +104,12 @@ fn is_hopeless(source: &Source, host: Node, edit: &Edit) -> bool {
     let is_operand = replaced
         .and_then(|node| source.parent(node))
         .is_some_and(|outer| outer.kind() == "compound_assignment_expr");
-    (has_result && edit.text.starts_with("return;"))
+    let is_parameter = replaced.is_some_and(|node| {
+        let mut around = source.ancestors(node);
+        around.any(|outer| outer.kind() == "closure_parameters")
+    });
+    is_parameter
+        || (has_result && edit.text.starts_with("return;"))
         || (is_operand && edit.text.contains("Default::default()"))
 }
 
