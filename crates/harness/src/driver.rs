@@ -7,7 +7,7 @@ mod reconcile;
 mod survey;
 mod worker;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use faultloc_core::runner::{
@@ -22,7 +22,7 @@ use faultloc_sandbox::{Policy, Writes};
 use self::building::Order;
 use self::worker::TrialWorker;
 use crate::frames::FrameMapper;
-use crate::supervisor::{Limits, Pace, Results, Supervisor};
+use crate::supervisor::{JobFolders, Limits, Pace, Results, Supervisor};
 use crate::{
     Backend, Build, Invocation, KnownTest, Mode, ProbeConfig, Purpose, Record, Selection, Wanted,
     Workspaces,
@@ -42,7 +42,7 @@ pub struct Driver {
     is_parallel: bool,
     pace: Pace,
     backend_folder: PathBuf,
-    jobs_folder: PathBuf,
+    job_folders: JobFolders,
     _scratch: Scratch,
 }
 
@@ -51,7 +51,19 @@ struct Built {
     build: Box<dyn Build>,
     rewriting: Rewriting,
     purpose: Purpose,
+    /// The tests that it was built for. With none, it was built for the whole command.
+    tests: HashSet<TestId>,
     sites: usize,
+}
+
+impl Built {
+    fn serves(&self, tests: &[KnownTest]) -> bool {
+        match self.purpose {
+            Purpose::Survey if self.tests.is_empty() => true,
+            // A back end may prepare the whole plain command in another way than single tests.
+            _ => tests.iter().all(|test| self.tests.contains(&test.id)),
+        }
+    }
 }
 
 /// Ends the daemons that builds and tests have left behind.
@@ -77,7 +89,7 @@ impl Driver {
             is_parallel: false,
             pace: Pace::default(),
             backend_folder: scratch.folder("backend")?,
-            jobs_folder: scratch.folder("j")?,
+            job_folders: JobFolders::new(scratch.folder("j")?),
             _scratch: scratch,
         })
     }
@@ -97,7 +109,7 @@ impl Driver {
             limits,
             deadline: None,
             parallel_jobs: if is_parallel { self.invocation.jobs } else { 1 },
-            jobs_folder: &self.jobs_folder,
+            folders: &self.job_folders,
             cancel: &self.invocation.cancel,
         }
     }
@@ -113,7 +125,7 @@ impl Driver {
                 Writes::Discarded
             },
             confined_to: (isolation != Isolation::Unconfined)
-                .then(|| vec![self.jobs_folder.clone()]),
+                .then(|| vec![self.job_folders.path().to_owned()]),
         }
     }
 
@@ -195,12 +207,8 @@ impl Driver {
                 &driver.config(mode, &known),
             )
         };
-        // The survey's build serves every test.
-        let is_built = self
-            .built
-            .as_ref()
-            .is_some_and(|built| built.purpose == Purpose::Survey);
-        let results = if purpose == Purpose::Survey && is_built {
+        let serves = |built: &Built| built.purpose == purpose && built.serves(&known);
+        let results = if self.built.as_ref().is_some_and(serves) {
             work(self)?
         } else {
             self.build_and(&Order::new(purpose, selection, program), work)?

@@ -1,10 +1,10 @@
 //! Runs a build's jobs, and those that follow them, and gathers their tests.
 
+mod folders;
 mod limits;
 mod watch;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -15,6 +15,7 @@ use faultloc_exec::{Cancel, Status, map_in_order};
 use faultloc_sandbox::Policy;
 use roaring::RoaringBitmap;
 
+pub(crate) use self::folders::JobFolders;
 pub(crate) use self::limits::{Limits, Pace};
 pub(crate) use self::watch::Period;
 use self::watch::{Watched, watch};
@@ -33,7 +34,7 @@ pub(crate) struct Supervisor<'a> {
     pub deadline: Option<Instant>,
     /// How many jobs may run at once.
     pub parallel_jobs: usize,
-    pub jobs_folder: &'a Path,
+    pub folders: &'a JobFolders,
     pub cancel: &'a Cancel,
 }
 

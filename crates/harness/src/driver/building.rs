@@ -76,6 +76,12 @@ impl Driver {
                         build,
                         rewriting: std::mem::take(&mut rewriting),
                         purpose: order.purpose,
+                        tests: order
+                            .selection
+                            .known()
+                            .iter()
+                            .map(|test| test.id.clone())
+                            .collect(),
                     });
                     work(self)
                 }
@@ -161,8 +167,12 @@ impl Driver {
         let is_changed = !order.version.is_empty();
         let has_probes = !probed.is_empty() && self.workspaces.can_confine();
         let policy = |is_confined: bool| Policy {
-            confined_to: (is_confined && !order.is_unconfined)
-                .then(|| vec![self.backend_folder.clone(), self.jobs_folder.clone()]),
+            confined_to: (is_confined && !order.is_unconfined).then(|| {
+                vec![
+                    self.backend_folder.clone(),
+                    self.job_folders.path().to_owned(),
+                ]
+            }),
             ..Policy::AS_THE_USER
         };
         self.backend.build(&BuildRequest {
@@ -180,7 +190,7 @@ impl Driver {
             invocation: &self.invocation,
             workspaces: &self.workspaces,
             scratch: &self.backend_folder,
-            jobs_folder: &self.jobs_folder,
+            jobs_folder: self.job_folders.path(),
         })
     }
 

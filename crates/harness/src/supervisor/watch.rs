@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use faultloc_core::runner::{COMMAND_FAILURE, Error, Result};
 use faultloc_core::{Verdict, Warning, WarningKind};
-use faultloc_exec::{Status, abort_process, check_room, is_alive, remove_tree};
+use faultloc_exec::{Status, abort_process, check_room, is_alive};
 use fs_err as fs;
 
 use super::{Supervisor, Tally};
@@ -72,11 +72,7 @@ pub(super) fn watch(
     tally: &Mutex<Tally>,
     on_poll: &dyn Fn(),
 ) -> Result<Watched> {
-    // A short name leaves room for the sockets that tests make below it.
-    let folder = tempfile::Builder::new()
-        .prefix("")
-        .tempdir_in(supervisor.jobs_folder)?
-        .keep();
+    let folder = supervisor.folders.make()?;
     let watched = if job.is_for_coverage || job.test.is_some() {
         let config = config.narrowed(job.test.as_ref());
         watch_in(&folder, supervisor, job, &config, tally, on_poll)
@@ -84,8 +80,8 @@ pub(super) fn watch(
         watch_in(&folder, supervisor, job, config, tally, on_poll)
     };
     // A probe that could not append its events has no way to say so.
-    let room = check_room(supervisor.jobs_folder);
-    remove_tree(&folder);
+    let room = check_room(supervisor.folders.path());
+    supervisor.folders.remove(folder);
     room?;
     watched
 }
