@@ -16,11 +16,12 @@ use faultloc_syntax::{Node, Outline, Parts, Source};
 
 use crate::decoding::Original;
 use crate::file::File;
-use crate::{Emitter, Request, Table, reparse};
+use crate::{Emitter, Request, Table, file_numbers, reparse};
 
 /// A request's share for one file.
 pub struct Task<'a> {
     pub id: FileId,
+    file_number: usize,
     request: &'a Request<'a>,
     emitter: Emitter,
     /// The id of the file's first statement.
@@ -41,7 +42,7 @@ impl<'a> Task<'a> {
             mutants[mutant.edit.file as usize].push((position, mutant));
         }
         let mut tasks = Vec::new();
-        for (id, mutants) in (0..).zip(mutants) {
+        for ((id, mutants), file_number) in (0..).zip(mutants).zip(file_numbers(program)) {
             let Some(emitter) = (request.emitter)(id) else {
                 continue;
             };
@@ -59,6 +60,7 @@ impl<'a> Task<'a> {
                 .collect();
             tasks.push(Self {
                 id,
+                file_number,
                 request,
                 emitter,
                 first_element,

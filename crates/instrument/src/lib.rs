@@ -21,4 +21,4 @@ pub use decoding::apply_edits;
 pub use request::{Emitter, ProbeCalls, Request};
 pub use rewriting::Rewriting;
 pub use splice::Splices;
-pub use table::Table;
+pub use table::{FILE_NUMBERS, Table, file_numbers};

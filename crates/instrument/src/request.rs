@@ -7,6 +7,9 @@ use faultloc_core::{FileId, Program};
 #[derive(Clone, Default)]
 pub struct ProbeCalls {
     /// An expression which reports that a statement is about to run. It starts with a letter.
+    ///
+    /// In place of `$` it may have `{file}`, from [`file_numbers`](crate::file_numbers), and `{statement}`, which
+    /// counts from 0 in each file. An edit to one file then leaves the rewritten text of the others as it was.
     pub hit: String,
     /// For Java: the same, as a boolean expression that is false.
     pub hit_as_false: String,

@@ -55,6 +55,8 @@ pub trait BracesEmitter {
 /// The call that reports one statement.
 pub struct Hit {
     pub element: ElementId,
+    /// Its position among the statements of its file.
+    pub position: usize,
     pub call: String,
     /// For Java: the same, as an expression that is false.
     pub call_as_false: String,
@@ -143,6 +145,8 @@ impl Context<'_> {
     }
 
     fn add_probes(&self, emitter: &dyn BracesEmitter, file: &mut File) {
+        let file_number = self.task.file_number.to_string();
+        let template = self.calls.hit.replace("{file}", &file_number);
         for position in 0..self.outline.statements.len() {
             let Some(parts) = Parts::of(self.source, self.outline, position) else {
                 continue;
@@ -150,7 +154,8 @@ impl Context<'_> {
             let element = self.task.element(position);
             let hit = Hit {
                 element,
-                call: fill(&self.calls.hit, element),
+                position,
+                call: fill(&template, element).replace("{statement}", &position.to_string()),
                 call_as_false: fill(&self.calls.hit_as_false, element),
             };
             match emitter.probe(parts, &hit) {

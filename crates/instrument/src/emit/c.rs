@@ -60,7 +60,7 @@ impl<'a> C<'a> {
         match self.dialect {
             Dialect::C => format!(
                 "char faultloc_at_{} __attribute__((unused)) = ({}, 0);",
-                hit.element, hit.call
+                hit.position, hit.call
             ),
             Dialect::Cpp => format!("{};", hit.call),
         }

@@ -40,7 +40,11 @@ enum {
     /* A trace is written at once up to this length. Of what follows, the same number is kept in a ring. */
     faultloc_longest_trace = 200000,
     /* The outcome of a step in the ring that is no condition. */
-    faultloc_statement = 2
+    faultloc_statement = 2,
+    /* The length of the table of files. */
+    faultloc_file_numbers = 1 << 18,
+    /* Counting slows a long test, so it ends here. Only the clock limits a test that runs more statements. */
+    faultloc_most_steps = 1 << 22
 };
 
 struct faultloc_counters {
@@ -70,7 +74,6 @@ struct faultloc_instance {
     enum faultloc_mode mode;
     unsigned long sites;
     unsigned long step_limit;
-    long mutant;
     long flipped_site;
     unsigned long flipped_evaluation;
     struct faultloc_text job;
@@ -82,8 +85,12 @@ struct faultloc_instance {
 };
 
 FAULTLOC_DATA struct faultloc_instance faultloc_probe;
+/* The position of the mutant that is switched on, or -1. */
+FAULTLOC_DATA long faultloc_mutant;
 /* One byte for each site, which is set if it need not be reported again. */
 FAULTLOC_DATA unsigned char *faultloc_seen;
+/* The first site of each file, by the file's number. Sites are not in the source, so that an edit rebuilds one file. */
+FAULTLOC_DATA const unsigned *faultloc_first_sites;
 
 /* Opens a file in the job's folder. With `is_own`, the name is followed by the writer's word. */
 FAULTLOC_FUNCTION int faultloc_open_in_job(const char *name, int is_own, int flags) {
@@ -180,7 +187,7 @@ FAULTLOC_FUNCTION void faultloc_read_setting(const char *line) {
     else if (faultloc_skip(&line, "mode\ttrace")) probe->mode = faultloc_trace;
     else if (faultloc_skip(&line, "sites\t")) probe->sites = faultloc_read_number(&line);
     else if (faultloc_skip(&line, "steps\t")) probe->step_limit = faultloc_read_number(&line);
-    else if (faultloc_skip(&line, "mutant\t")) probe->mutant = (long)faultloc_read_number(&line);
+    else if (faultloc_skip(&line, "mutant\t")) faultloc_mutant = (long)faultloc_read_number(&line);
     else if (faultloc_skip(&line, "flip\t")) {
         probe->flipped_site = (long)faultloc_read_number(&line);
         faultloc_skip(&line, "\t");
@@ -199,6 +206,17 @@ FAULTLOC_FUNCTION void faultloc_read_config(void) {
     for (at = 0; at < length; at++) {
         if (at == 0 || text[at - 1] == '\n') faultloc_read_setting(text + at);
     }
+}
+
+FAULTLOC_FUNCTION int faultloc_map_files(void) {
+    int file = faultloc_open_in_job("/files", 0, FAULTLOC_READ_ONLY);
+    void *table;
+    if (file < 0) return 0;
+    table = faultloc_mmap(0, faultloc_file_numbers * sizeof(unsigned), FAULTLOC_READABLE, FAULTLOC_SHARED, file, 0);
+    faultloc_close(file);
+    if (table == FAULTLOC_MAP_FAILED) return 0;
+    faultloc_first_sites = (const unsigned *)table;
+    return 1;
 }
 
 FAULTLOC_FUNCTION int faultloc_map_counters(void) {
@@ -229,7 +247,7 @@ __attribute__((constructor)) FAULTLOC_FUNCTION void faultloc_attach(void) {
     int error;
     if (probe->is_attached) return;
     probe->is_attached = 1;
-    probe->mutant = -1;
+    faultloc_mutant = -1;
     probe->flipped_site = -1;
     probe->step_limit = (unsigned long)-1;
     job = faultloc_getenv("FAULTLOC_JOB");
@@ -240,17 +258,20 @@ __attribute__((constructor)) FAULTLOC_FUNCTION void faultloc_attach(void) {
     faultloc_add(&probe->job, job);
     faultloc_add(&probe->writer, owner ? owner : "test");
     faultloc_read_config();
-    if (probe->mode >= faultloc_cover && !faultloc_map_counters()) probe->mode = faultloc_off;
+    if (probe->mode >= faultloc_cover && !(faultloc_map_files() && faultloc_map_counters())) probe->mode = faultloc_off;
     if (probe->mode != faultloc_off) faultloc_open_events();
     if (probe->mode >= faultloc_cover) faultloc_catch_crashes();
     *faultloc_errno() = error;
 }
 
-FAULTLOC_FUNCTION int faultloc_hit(unsigned site) {
+FAULTLOC_FUNCTION int faultloc_hit(unsigned file, unsigned statement) {
     struct faultloc_instance *probe = &faultloc_probe;
     unsigned long steps;
+    unsigned site;
     if (!probe->is_attached) faultloc_attach();
-    if (probe->mode < faultloc_cover || site >= probe->sites) return 0;
+    if (probe->mode < faultloc_cover) return 0;
+    site = faultloc_first_sites[file] + statement;
+    if (site >= probe->sites) return 0;
     if (probe->mode == faultloc_cover) {
         faultloc_seen[site] = 1;
         faultloc_say("hit", 1, site, 0, 0);
@@ -261,6 +282,7 @@ FAULTLOC_FUNCTION int faultloc_hit(unsigned site) {
     /* A process that is killed has then reported at least half of its steps. */
     if (steps >= 1024 && (steps & (steps - 1)) == 0) faultloc_say("steps", 1, steps, 0, 0);
     if (probe->mode == faultloc_trace) faultloc_trace_step(site, faultloc_statement, 0);
+    else if (steps > faultloc_most_steps) faultloc_seen[site] = 1;
     if (steps > probe->step_limit) {
         faultloc_flush();
         faultloc_say("runaway", 0, 0, 0, 0);
@@ -272,7 +294,7 @@ FAULTLOC_FUNCTION int faultloc_hit(unsigned site) {
 FAULTLOC_FUNCTION int faultloc_is_chosen(long mutant) {
     struct faultloc_instance *probe = &faultloc_probe;
     if (!probe->is_attached) faultloc_attach();
-    if (mutant != probe->mutant || probe->mode < faultloc_cover) return 0;
+    if (mutant != faultloc_mutant || probe->mode < faultloc_cover) return 0;
     if (!probe->counters->has_reached) {
         probe->counters->has_reached = 1;
         faultloc_say("reached", 0, 0, 0, 0);
@@ -321,7 +343,12 @@ extern "C++" constexpr __attribute__((always_inline)) inline bool faultloc_condi
 #define faultloc_condition faultloc_decide
 #endif
 
-#define FAULTLOC_HIT(site) ((void)FAULTLOC_AT_RUN_TIME((faultloc_seen && faultloc_seen[site]) || faultloc_hit(site)))
-#define FAULTLOC_CHOSEN(mutant) FAULTLOC_AT_RUN_TIME(faultloc_is_chosen(mutant))
+/* These spare nearly every call, which counts in a build without optimization. */
+#define FAULTLOC_IS_SEEN(file, statement) (faultloc_seen && faultloc_seen[faultloc_first_sites[file] + statement])
+#define FAULTLOC_MAY_BE_CHOSEN(position) (faultloc_mutant == position || !faultloc_seen)
+
+#define FAULTLOC_HIT(file, statement) \
+    ((void)FAULTLOC_AT_RUN_TIME(FAULTLOC_IS_SEEN(file, statement) || faultloc_hit(file, statement)))
+#define FAULTLOC_CHOSEN(position) FAULTLOC_AT_RUN_TIME(FAULTLOC_MAY_BE_CHOSEN(position) && faultloc_is_chosen(position))
 
 #endif

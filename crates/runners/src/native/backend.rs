@@ -382,6 +382,11 @@ impl Backend for CMakeBackend {
         }
         let mut build = TestBuild::new(self.starter(&tree), tree, tests, request);
         build.is_sanitized = self.targets.0.iter().any(|target| target.is_sanitized);
+        build.table_of_files = request.scratch.join(probes::TABLE_FILE);
+        fs_err::write(
+            &build.table_of_files,
+            probes::table_of_files(request.program),
+        )?;
         build.probe_folder = self.probes.folder.clone();
         build.warnings = self.warnings.clone();
         Ok(Box::new(build))

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use faultloc_core::runner::Result;
 use faultloc_core::{Verdict, Warning};
+use faultloc_exec::symlink;
 use faultloc_harness::protocol::{self, EVENTS_FILE};
 use faultloc_harness::{
     Build, BuildRequest, CommandLine, Job, KnownTest, ProbeConfig, Purpose, Record, Report,
@@ -19,6 +20,7 @@ use super::cmake::BuildTree;
 use super::ctest::{self, ListedTest, Others};
 use super::frameworks::Cases;
 use super::launcher::{self, Order};
+use super::probes::TABLE_FILE;
 
 const MOST_MEMORY: u64 = 4 << 30;
 /// What a trial may take to enter its sandbox and to start ctest, on a busy machine.
@@ -40,6 +42,8 @@ pub struct TestBuild {
     /// A sanitizer reserves more memory than any limit allows.
     pub is_sanitized: bool,
     pub probe_folder: PathBuf,
+    /// Every job gets a link to it.
+    pub table_of_files: PathBuf,
     pub warnings: Vec<Warning>,
     /// The cases of programs that have leaked. Each runs again by itself, to see whose leak it is.
     pub leak_suspects: Mutex<Vec<KnownTest>>,
@@ -88,6 +92,7 @@ impl TestBuild {
             finished: SystemTime::now(),
             is_sanitized: false,
             probe_folder: PathBuf::new(),
+            table_of_files: PathBuf::new(),
             warnings: Vec::new(),
             leak_suspects: Mutex::default(),
         }
@@ -265,6 +270,7 @@ impl Build for TestBuild {
     }
 
     fn start<'a>(&'a self, job: &Job, start: &Start) -> Result<Box<dyn Running + 'a>> {
+        symlink(&self.table_of_files, start.folder.join(TABLE_FILE))?;
         let part = Part::of(job);
         let orders = self.orders(&part, start)?;
         let mut job = job.clone();

@@ -5,8 +5,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use faultloc_core::Program;
 use faultloc_core::runner::Version;
 use faultloc_harness::{Emitter, ProbeCalls};
+use faultloc_instrument::{FILE_NUMBERS, file_numbers};
 use fs_err as fs;
 
 use super::frameworks::{self, TestFramework};
@@ -17,6 +19,8 @@ const HEADERS: [(&str, &str); 4] = [
     ("backtrace.h", include_str!("../../probes/c/backtrace.h")),
     ("listener.h", include_str!("../../probes/c/listener.h")),
 ];
+/// The name of the table of files, in a job's folder.
+pub const TABLE_FILE: &str = "files";
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// The folder that holds the headers. Its path stays the same between runs, as cached objects need.
@@ -32,12 +36,21 @@ pub struct Listener {
 
 pub fn emitter() -> Emitter {
     Emitter::Braces(ProbeCalls {
-        hit: "FAULTLOC_HIT($)".to_owned(),
+        hit: "FAULTLOC_HIT({file}, {statement})".to_owned(),
         is_chosen: "FAULTLOC_CHOSEN($)".to_owned(),
         before_condition: "faultloc_condition($, (".to_owned(),
         after_condition: ") ? 1 : 0)".to_owned(),
         ..ProbeCalls::default()
     })
+}
+
+/// The table from which the probe learns the first site of each file, by the file's number.
+pub fn table_of_files(program: &Program) -> Vec<u8> {
+    let mut table = vec![[0; 4]; FILE_NUMBERS];
+    for (file, number) in (0..).zip(file_numbers(program)) {
+        table[number] = program.elements_of(file).start.to_ne_bytes();
+    }
+    table.into_flattened()
 }
 
 impl Probes {
