@@ -27,6 +27,11 @@ pub trait Runner {
     /// What users call it: `pytest`, `cargo test`.
     fn name(&self) -> &'static str;
 
+    /// The files that the build shows to be test code whatever their names are, by their paths from the root.
+    fn test_files(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Runs the user's command and records what each test executes.
     fn survey(
         &mut self,

@@ -67,9 +67,9 @@ impl<'a> Session<'a> {
                 Err(panic) => std::panic::resume_unwind(panic),
             }
         });
-        Ok(Self::new(
-            project, sources?, runner?, config, events, cancel,
-        ))
+        let (mut sources, mut runner) = (sources?, runner?);
+        sources.mark_test_files(&runner.test_files(), &selection);
+        Ok(Self::new(project, sources, runner, config, events, cancel))
     }
 
     pub(crate) fn new(

@@ -19,6 +19,31 @@ pub(crate) struct Sources {
     pub unparsed: Vec<FileId>,
 }
 
+impl Sources {
+    /// Makes these files test code, unless the user has asked to rank them.
+    pub(crate) fn mark_test_files(&mut self, paths: &[String], selection: &Selection) {
+        let mut marked = Vec::new();
+        for path in paths.iter().filter(|path| !selection.wants_test(path)) {
+            let file = self.program.file_named(path);
+            marked.extend(file.filter(|&file| !self.program.file(file).is_test));
+        }
+        if marked.is_empty() {
+            return;
+        }
+        let mut files = self.program.files.clone();
+        for &file in &marked {
+            let file = &mut files[file as usize];
+            tracing::info!(
+                "{} is test code, as only tests are built from it",
+                file.path
+            );
+            file.is_test = true;
+        }
+        self.program = faultloc_syntax::program(files).0;
+        self.unparsed.retain(|file| !marked.contains(file));
+    }
+}
+
 /// The program with those of these files that it lacks and that the user has not left out, if there is code in any.
 /// They come last, so that all it has keeps its ids.
 pub(crate) fn extended(

@@ -40,6 +40,11 @@ pub trait Backend: Send + Sync {
 
     fn capabilities(&self) -> Capabilities;
 
+    /// See `Runner::test_files`. It is asked before the first build.
+    fn test_files(&mut self, _workspaces: &Workspaces) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// How a file is rewritten. Nothing, if it is not, or if the probe changes code by itself as it is loaded.
     fn emitter(&self, _program: &Program, _file: FileId) -> Option<Emitter> {
         None

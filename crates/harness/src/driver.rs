@@ -226,6 +226,13 @@ impl Runner for Driver {
         self.backend.capabilities()
     }
 
+    fn test_files(&mut self) -> Vec<String> {
+        // The survey meets the same error, and reports it.
+        self.backend
+            .test_files(&self.workspaces)
+            .unwrap_or_default()
+    }
+
     fn survey(
         &mut self,
         program: &Program,

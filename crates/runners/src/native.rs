@@ -13,6 +13,7 @@ mod frameworks;
 mod jobs;
 mod launcher;
 mod probes;
+mod test_code;
 mod verdicts;
 
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! What is particular to C and C++, CMake, CTest and GoogleTest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
@@ -238,6 +238,59 @@ fn a_second_run_compiles_nothing_even_where_a_probe_was_rejected() {
         });
         assert!(first > 0 && second == 0, "{way}: {first}, {second}");
     }
+}
+
+#[test]
+fn a_new_statement_has_only_its_own_file_compiled_again() {
+    let Some(sample) = plain_c(
+        "target_sources(check PRIVATE early.c)\nadd_test(NAME above COMMAND check 11 10)\n",
+    ) else {
+        return;
+    };
+    let project = &sample.project;
+    let log = project.beside("compiled");
+    let note = format!("echo \"$@\" >> '{}'\nexec \"$@\"", log.display());
+    project.script("note", &note);
+    let script = project.root().join("note");
+    let launcher = format!("-DCMAKE_C_COMPILER_LAUNCHER={}", script.display());
+    let [before, after] = ["", "x++;"].map(|statement| {
+        let text = format!("int early(int x) {{ {statement} return x; }}\n");
+        project.write("early.c", text);
+        build(&sample, "build", &[&launcher]);
+        std::fs::write(&log, "").unwrap();
+        sample.run("", &QUICK).exits(0).json()
+    });
+    assert!(line_of(&after, 8).is_some());
+    assert_eq!(before["lines"], after["lines"]);
+    let compiled = std::fs::read_to_string(&log).unwrap();
+    assert!(compiled.contains("early.c") && !compiled.contains("sums.c"));
+}
+
+#[test]
+fn a_test_programs_main_is_test_code_but_a_tested_tools_is_not() {
+    let Some(sample) = plain_c(
+        "add_library(sums sums.c)\nlink_libraries(sums)\n\
+         add_executable(verify verify.c twice.c)\nadd_test(NAME verify COMMAND verify)\n\
+         add_executable(tool tool.c)\nadd_test(NAME tool COMMAND tool 11 10)\n",
+    ) else {
+        return;
+    };
+    let project = &sample.project;
+    project.write("tool.c", CHECK);
+    project.write("twice.c", "int twice(int x) { return 2 * x; }\n");
+    project.write(
+        "verify.c",
+        "int clamp(int, int, int), twice(int);\nint main(void) { return clamp(twice(6), 0, 10) != 10; }\n",
+    );
+    build(&sample, "build", &[]);
+    let answer = sample.run("", &QUICK).exits(0).json();
+    assert_eq!(answer["failing"], json!(["verify", "tool"]));
+    let lines = answer["lines"].as_array().unwrap();
+    let files: BTreeSet<_> = lines
+        .iter()
+        .filter_map(|line| line["file"].as_str())
+        .collect();
+    assert_eq!(files, ["sums.c", "tool.c", "twice.c"].into());
 }
 
 #[test]

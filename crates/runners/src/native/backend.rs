@@ -9,7 +9,7 @@ use faultloc_core::{FileId, Program, Warning, WarningKind};
 use faultloc_exec::Cache;
 use faultloc_harness::{
     Backend, Build, BuildRequest, Emitter, Invocation, Output, Policy, Purpose, Selection,
-    rejection,
+    Workspaces, rejection,
 };
 use faultloc_sandbox::Files;
 
@@ -17,7 +17,7 @@ use super::cmake::{BuildFolder, BuildTree, Needs, Targets};
 use super::ctest::{self, ListedTest};
 use super::jobs::{Starter, TestBuild, name_in_ctest};
 use super::probes::{self, Listener, Probes};
-use super::{CAPABILITIES, HEADERS, compiler, frameworks, is_ctest, place_of_tests};
+use super::{CAPABILITIES, HEADERS, compiler, frameworks, is_ctest, place_of_tests, test_code};
 
 const UNITS: [&str; 5] = [".c", ".cc", ".cpp", ".cxx", ".c++"];
 
@@ -79,12 +79,12 @@ impl CMakeBackend {
         })
     }
 
-    fn main_tree(&mut self, request: &BuildRequest) -> Result<Arc<BuildTree>> {
+    fn main_tree(&mut self, workspaces: &Workspaces) -> Result<Arc<BuildTree>> {
         if let Some(tree) = &self.main {
             return Ok(tree.clone());
         }
         let link = self.cache.path().join("main");
-        let workspace = request.workspaces.main()?;
+        let workspace = workspaces.main()?;
         let tree = BuildTree::open(workspace, &self.users, &link, &self.invocation.cancel)?;
         self.targets = self.configure_anew(&tree)?;
         self.tests = self.list(&tree)?;
@@ -202,7 +202,7 @@ impl CMakeBackend {
         let cache = [self.cache.path().to_owned()];
         self.policy = request.policy.allowing(cache.clone());
         self.policy_for_probes = request.policy_for_probes.allowing(cache);
-        let main = self.main_tree(request)?;
+        let main = self.main_tree(request.workspaces)?;
         let needs = self.needs(request.selection);
         let is_single = matches!(request.selection, Selection::Tests(_));
         // Without the user's own binaries, the main tree is the one with least to build.
@@ -351,6 +351,15 @@ impl Backend for CMakeBackend {
 
     fn capabilities(&self) -> Capabilities {
         CAPABILITIES
+    }
+
+    fn test_files(&mut self, workspaces: &Workspaces) -> Result<Vec<String>> {
+        self.main_tree(workspaces)?;
+        Ok(test_code::find(
+            &self.targets,
+            &self.tests,
+            &self.invocation.root,
+        ))
     }
 
     fn emitter(&self, _program: &Program, _file: FileId) -> Option<Emitter> {

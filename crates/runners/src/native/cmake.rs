@@ -12,7 +12,7 @@ use faultloc_core::runner::{Error, Result};
 use fs_err as fs;
 
 pub use self::presets::folder_of_test_preset;
-pub use self::targets::{Needs, Targets};
+pub use self::targets::{Needs, Target, Targets};
 pub use self::tree::BuildTree;
 
 pub const CACHE: &str = "CMakeCache.txt";

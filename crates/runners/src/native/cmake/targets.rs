@@ -29,6 +29,11 @@ pub struct Target {
     /// The files that it compiles, as paths of the user's or from the project's root.
     pub sources: Vec<PathBuf>,
     pub is_sanitized: bool,
+    pub is_installed: bool,
+    /// What CMake's descriptions know it by.
+    id: String,
+    /// The ids of the targets that are built before it.
+    dependencies: Vec<String>,
     /// Whether the user has built it.
     was_built: bool,
 }
@@ -73,14 +78,23 @@ struct Reference {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Description {
+    id: String,
     name: String,
     r#type: Kind,
+    install: Option<Value>,
+    #[serde(default)]
+    dependencies: Vec<Dependency>,
     #[serde(default)]
     artifacts: Vec<File>,
     #[serde(default)]
     sources: Vec<File>,
     #[serde(default)]
     compile_groups: Value,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    id: String,
 }
 
 #[derive(Deserialize)]
@@ -112,20 +126,12 @@ impl Targets {
 
     /// `commands` holds the words of each test: its program, and then all else that may name a file.
     pub fn needed_by(&self, commands: &[Vec<&str>]) -> Needs {
-        let mut by_file_name: HashMap<&str, Vec<&Target>> = HashMap::new();
-        for target in self.runnable() {
-            by_file_name
-                .entry(target.file_name())
-                .or_default()
-                .push(target);
-        }
+        let by_file_name = self.by_file_name();
         let mut needs = Needs::default();
         let mut is_known = !commands.is_empty();
         let mut is_built = true;
         for words in commands {
             let program = words.first().copied().unwrap_or_default();
-            // `gtest_discover_tests` adds a test of this name until its program has been built.
-            let program = program.split("_NOT_BUILT").next().unwrap_or(program);
             let mut named = self.programs_called(program, &by_file_name);
             is_known &= !named.is_empty();
             for path in words
@@ -211,11 +217,32 @@ impl Targets {
         self.0.iter().filter(|target| target.kind != Kind::Other)
     }
 
-    fn programs_called<'a>(
+    /// Whether a target is built with one of the project's own libraries.
+    pub fn uses_library(&self, target: &Target) -> bool {
+        self.0
+            .iter()
+            .any(|other| other.kind != Kind::Executable && target.dependencies.contains(&other.id))
+    }
+
+    pub fn by_file_name(&self) -> HashMap<&str, Vec<&Target>> {
+        let mut by_file_name: HashMap<&str, Vec<&Target>> = HashMap::new();
+        for target in self.runnable() {
+            by_file_name
+                .entry(target.file_name())
+                .or_default()
+                .push(target);
+        }
+        by_file_name
+    }
+
+    /// The targets that the first word of a test's command may be.
+    pub fn programs_called<'a>(
         &'a self,
         program: &str,
         by_file_name: &HashMap<&str, Vec<&'a Target>>,
     ) -> Vec<&'a Target> {
+        // `gtest_discover_tests` adds a test of this name until its program has been built.
+        let program = program.split("_NOT_BUILT").next().unwrap_or(program);
         let found = best_matches(program, by_file_name);
         if !found.is_empty() {
             return found;
@@ -251,6 +278,13 @@ impl Target {
             .filter(|file| file.compile_group_index.is_some());
         Ok(Some(Self {
             name: description.name,
+            id: description.id,
+            is_installed: description.install.is_some(),
+            dependencies: description
+                .dependencies
+                .into_iter()
+                .map(|dependency| dependency.id)
+                .collect(),
             kind: description.r#type,
             configuration: configuration.to_owned(),
             was_built: tree.has_user_built(&artifact),
