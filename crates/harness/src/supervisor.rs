@@ -6,13 +6,13 @@ mod watch;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use faultloc_core::runner::{Exit, Progress, Result};
 use faultloc_core::{TestId, Verdict, Warning};
 use faultloc_exec::{Cancel, Status, map_in_order};
 use faultloc_sandbox::Policy;
+use parking_lot::Mutex;
 use roaring::RoaringBitmap;
 
 pub(crate) use self::folders::JobFolders;
@@ -136,7 +136,7 @@ impl Supervisor<'_> {
         tally: &Mutex<Tally>,
         progress: &dyn Fn(Progress),
     ) -> Vec<Option<Result<Watched>>> {
-        let read_tally = || *tally.lock().unwrap_or_else(PoisonError::into_inner);
+        let read_tally = || *tally.lock();
         let run = |job: &Job, on_poll: &dyn Fn()| {
             let has_its_answer = config.stop_at_failure && read_tally().failed > 0;
             let is_wanted = !self.is_over() && !has_its_answer;

@@ -1,29 +1,21 @@
 //! The folders of jobs.
 
-use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::thread::JoinHandle;
 
-use faultloc_exec::remove_tree;
-use parking_lot::Mutex;
+use faultloc_exec::Removals;
 
-/// Beyond this a job waits for an earlier folder to go, so that what trials have written cannot pile up.
-const MOST_REMOVALS: usize = 8;
-
-/// The folder that holds each job's own.
-///
-/// Removing a folder may wait for the disk longer than a test runs, so it is done while the next job runs.
+/// The folder that holds each job's own, which is removed while the next job runs.
 pub(crate) struct JobFolders {
     path: PathBuf,
-    removals: Mutex<VecDeque<JoinHandle<()>>>,
+    removals: Removals,
 }
 
 impl JobFolders {
     pub fn new(path: PathBuf) -> Self {
         Self {
             path,
-            removals: Mutex::default(),
+            removals: Removals::default(),
         }
     }
 
@@ -38,21 +30,6 @@ impl JobFolders {
     }
 
     pub fn remove(&self, folder: PathBuf) {
-        let removal = std::thread::spawn(move || remove_tree(&folder));
-        let mut removals = self.removals.lock();
-        removals.push_back(removal);
-        if removals.len() > MOST_REMOVALS
-            && let Some(oldest) = removals.pop_front()
-        {
-            let _ = oldest.join();
-        }
-    }
-}
-
-impl Drop for JobFolders {
-    fn drop(&mut self) {
-        for removal in self.removals.get_mut().drain(..) {
-            let _ = removal.join();
-        }
+        self.removals.start(folder);
     }
 }

@@ -1,9 +1,9 @@
 //! How long a test, a set-up or a silent job may take before it is held to hang.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use faultloc_core::runner::Scope;
+use parking_lot::{Mutex, MutexGuard};
 
 /// Imports and set-up may compile, download or start a server, so they get longer than a test.
 const SET_UP_FACTOR: u32 = 4;
@@ -42,7 +42,7 @@ enum Kind<'a> {
 
 impl Pace {
     pub fn slowest(&self) -> MutexGuard<'_, Slowest> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn for_command<'a>(&'a self, scope: &'a Scope) -> Limits<'a> {

@@ -3,13 +3,13 @@
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use faultloc_core::runner::{COMMAND_FAILURE, Error, Result};
 use faultloc_core::{Verdict, Warning, WarningKind};
 use faultloc_exec::{Status, abort_process, check_room, is_alive};
 use fs_err as fs;
+use parking_lot::Mutex;
 
 use super::{Supervisor, Tally};
 use crate::log::{Log, Writer, WriterId};
@@ -220,7 +220,7 @@ impl<'a> Watcher<'a> {
             .limits
             .learn(slowest, self.log.longest_set_up);
         if !self.job.is_for_coverage {
-            let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut tally = tally.lock();
             tally.done += new.len();
             tally.failed += new
                 .iter()

@@ -4,12 +4,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use faultloc_core::runner::{Error, Result};
 use faultloc_core::{Verdict, Warning, WarningKind};
 use faultloc_harness::{CommandLine, Record, Report, protocol};
 use fs_err as fs;
+use parking_lot::Mutex;
 
 use super::builder::Builder;
 use super::libtest;
@@ -40,13 +40,13 @@ pub struct Reported {
 
 impl Doctests {
     pub fn get(&self, id: &str) -> Option<Doctest> {
-        let built = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let built = self.0.lock();
         built.get(id).cloned()
     }
 
     /// Compiles those of one crate's doctests that are not compiled yet. `rustdoc` starts its shim for that crate.
     pub fn compile(&self, builder: &Builder, rustdoc: CommandLine, ids: &[&str]) -> Result<()> {
-        let mut built = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut built = self.0.lock();
         let missing = ids.iter().filter(|id| !built.contains_key(**id));
         let config: String = missing.map(|id| protocol::line(["only", id])).collect();
         if config.is_empty() {

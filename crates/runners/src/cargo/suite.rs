@@ -3,7 +3,7 @@
 //! The user's command and whole binaries run through the shims, which report their tests. A single test needs none.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use faultloc_core::runner::{Error, Result};
@@ -12,6 +12,7 @@ use faultloc_harness::{
     Build, CommandLine, Job, KnownTest, Output, ProbeConfig, Purpose, Record, Report,
     ReusedSandboxes, Running, Selection, Start, TestKind, Workspace,
 };
+use parking_lot::{Mutex, MutexGuard};
 
 use super::builder::{Builder, Compiled, WORKSPACE_WRAPPER};
 use super::command::Tool;
@@ -55,7 +56,7 @@ struct Verdicts {
 
 impl History {
     fn lock(&self) -> MutexGuard<'_, Verdicts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

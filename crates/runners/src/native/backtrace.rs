@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use faultloc_core::Frame;
 use faultloc_exec::Cancel;
 use faultloc_harness::{CommandLine, Workspace};
+use parking_lot::Mutex;
 
 const PREFIX: &str = "crash-";
 
@@ -58,7 +59,7 @@ impl Symbolizer {
         let mut addresses = parse(backtrace);
         addresses.retain_mut(|address| self.locate(address).is_some());
 
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock();
         let mut unknown: BTreeMap<&Path, Vec<&Address>> = BTreeMap::new();
         for address in addresses
             .iter()

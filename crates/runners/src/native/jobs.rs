@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use faultloc_core::runner::Result;
@@ -13,6 +13,7 @@ use faultloc_harness::{
     Build, BuildRequest, CommandLine, Job, KnownTest, ProbeConfig, Purpose, Record, Report,
     Running, Selection, Start, Workspace,
 };
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::backtrace::Symbolizer;
@@ -323,10 +324,7 @@ impl Build for TestBuild {
             }
         }
         let mut jobs = self.job_for_some(cut_short);
-        let suspects = self
-            .leak_suspects
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let suspects = self.leak_suspects.lock();
         // Those that have run by now are left out by the driver.
         jobs.extend(suspects.iter().filter_map(|test| self.job_for_one(test)));
         Ok(jobs)

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::PoisonError;
 
 use faultloc_core::{Failure, Frame, Verdict};
 use faultloc_exec::Status;
@@ -146,7 +145,6 @@ impl Finished<'_> {
     /// For a job that is one test, one suite or one case.
     fn settle_one(&self, record: &mut Record) {
         let suspects = self.build.leak_suspects.lock();
-        let suspects = suspects.unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = suspects.iter().find(|known| known.id == record.test.id) {
             record.locator = known.locator.clone();
             record.launch = known.launch.clone();
@@ -198,11 +196,8 @@ impl Finished<'_> {
             .filter_map(|whole| whole.test.failure.as_ref())
             .any(failure::is_leak);
         if has_leaked && !records.is_empty() {
-            let suspects = self.build.leak_suspects.lock();
             let cases = records.drain(..).map(|case| case.known());
-            suspects
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(cases);
+            self.build.leak_suspects.lock().extend(cases);
         } else {
             records.append(&mut wholes);
         }
