@@ -201,6 +201,7 @@ impl Builder {
 
     fn compile(&self, order: Order) -> Result<Compiled> {
         let settings = self.write_settings(&order)?;
+        self.choose_compilers_answers(order.purpose)?;
         if order.purpose == Purpose::Plain {
             self.seed(&|unit| self.is_needed_member(unit, &order));
         }
@@ -237,6 +238,17 @@ impl Builder {
             order,
             settings,
         })
+    }
+
+    /// Cargo forgets what it has asked the compiler whenever the wrappers change, so each set of them has its own file.
+    fn choose_compilers_answers(&self, purpose: Purpose) -> Result<()> {
+        let own = match purpose {
+            Purpose::Plain => "plain-answers.json",
+            _ => "mirror-answers.json",
+        };
+        let link = self.settings.cache.target().join(".rustc_info.json");
+        let _ = fs::remove_file(&link);
+        Ok(symlink(own, link)?)
     }
 
     /// The user has most likely just built the failing tests, which makes a plain build free.
