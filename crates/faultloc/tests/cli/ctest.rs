@@ -44,6 +44,29 @@ fn build(sample: &Sample, folder: &str, options: &[&str]) {
     cmake(sample, &["--build", folder]);
 }
 
+/// With a launcher that notes faultloc's compilations in its cache, where a confined build may write.
+fn build_noting_compilations(sample: &Sample) {
+    let body = r#"for cache in "$FAULTLOC_CACHE"/cmake-*/; do
+  [ -d "$cache" ] && echo "$@" >> "$cache/compiled"
+done
+exec "$@""#;
+    let script = sample.project.script("note", body).root().join("note");
+    let [c, cpp] = ["C", "CXX"]
+        .map(|language| format!("-DCMAKE_{language}_COMPILER_LAUNCHER={}", script.display()));
+    build(sample, "build", &[&c, &cpp]);
+}
+
+/// The compiler's commands that have been noted since the last call.
+fn take_compilations(sample: &Sample) -> String {
+    let mut commands = String::new();
+    for folder in std::fs::read_dir(sample.project.beside("cache")).unwrap() {
+        let log = folder.unwrap().path().join("compiled");
+        commands += &std::fs::read_to_string(&log).unwrap_or_default();
+        let _ = std::fs::remove_file(log);
+    }
+    commands
+}
+
 /// GoogleTest's sample, with other tests.
 fn with_cases(cases: &str) -> Option<Sample> {
     let sample = Sample::cmake("gcc", &CTEST)?;
@@ -214,27 +237,17 @@ fn a_second_run_compiles_nothing_even_where_a_probe_was_rejected() {
         return;
     };
     let project = &sample.project;
-    let log = project.beside("compiled");
     // In C++11, such a function may hold nothing but its `return`.
     project.write("old.cpp", "constexpr int one() {\n    return 1;\n}\n");
-    project.script(
-        "count",
-        &format!("echo >> '{}'\nexec \"$@\"", log.display()),
-    );
-    let launcher = |language: &str| {
-        let script = project.root().join("count");
-        format!("-DCMAKE_{language}_COMPILER_LAUNCHER={}", script.display())
-    };
-    build(&sample, "build", &[&launcher("C"), &launcher("CXX")]);
+    build_noting_compilations(&sample);
     for way in ["overlay", "copy"] {
         let [first, second] = [(); 2].map(|()| {
-            std::fs::write(&log, "").unwrap();
             let mut run = sample.faultloc("", &["run", "--by=ochiai"]);
             let answer = Answer::of(run.env("FAULTLOC_WORKSPACE", way))
                 .exits(0)
                 .json();
             assert_eq!(answer["failing"], json!(["above"]));
-            std::fs::read(&log).unwrap().len()
+            take_compilations(&sample).len()
         });
         assert!(first > 0 && second == 0, "{way}: {first}, {second}");
     }
@@ -247,22 +260,17 @@ fn a_new_statement_has_only_its_own_file_compiled_again() {
     ) else {
         return;
     };
-    let project = &sample.project;
-    let log = project.beside("compiled");
-    let note = format!("echo \"$@\" >> '{}'\nexec \"$@\"", log.display());
-    project.script("note", &note);
-    let script = project.root().join("note");
-    let launcher = format!("-DCMAKE_C_COMPILER_LAUNCHER={}", script.display());
-    let [before, after] = ["", "x++;"].map(|statement| {
+    sample.project.write("early.c", "");
+    build_noting_compilations(&sample);
+    let [(before, _), (after, compiled)] = ["", "x++;"].map(|statement| {
         let text = format!("int early(int x) {{ {statement} return x; }}\n");
-        project.write("early.c", text);
-        build(&sample, "build", &[&launcher]);
-        std::fs::write(&log, "").unwrap();
-        sample.run("", &QUICK).exits(0).json()
+        sample.project.write("early.c", text);
+        cmake(&sample, &["--build", "build"]);
+        let answer = sample.run("", &QUICK).exits(0).json();
+        (answer, take_compilations(&sample))
     });
     assert!(line_of(&after, 8).is_some());
     assert_eq!(before["lines"], after["lines"]);
-    let compiled = std::fs::read_to_string(&log).unwrap();
     assert!(compiled.contains("early.c") && !compiled.contains("sums.c"));
 }
 
