@@ -1,7 +1,8 @@
 //! The test code that the build shows, whatever its files are called.
 //!
 //! A fault in test code is never found, and many test programs compile the product's files as their own. So of the
-//! files that only test programs are built from, just those with `main` or with a framework's cases count.
+//! files that only test programs are built from, just those with `main` or with GoogleTest's cases count.
+//! doctest's cases may stand in the product's files.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -11,7 +12,8 @@ use regex::bytes::Regex;
 
 use super::cmake::{Target, Targets};
 use super::ctest::ListedTest;
-use super::frameworks;
+use super::frameworks::googletest::GoogleTest;
+use super::frameworks::{self, TestFramework};
 
 /// The files' paths from `root`.
 pub fn find(targets: &Targets, tests: &[ListedTest], root: &Path) -> Vec<String> {
@@ -27,7 +29,7 @@ pub fn find(targets: &Targets, tests: &[ListedTest], root: &Path) -> Vec<String>
         let uses_library = targets.uses_library(program);
         for source in program.sources.iter().filter(|own| !shared.contains(own)) {
             let text = std::fs::read(root.join(source)).unwrap_or_default();
-            if frameworks::of_source(&text).is_some() || (uses_library && defines_main(&text)) {
+            if GoogleTest.is_in_source(&text) || (uses_library && defines_main(&text)) {
                 let inside = source.strip_prefix(root).unwrap_or(source);
                 found.insert(inside.to_string_lossy().into_owned());
             }
