@@ -10,7 +10,7 @@ use std::sync::Arc;
 use faultloc_core::runner::{Error, Result};
 use faultloc_exec::{Cache, Scratch, symlink};
 use faultloc_harness::{
-    BuildRequest, CommandLine, Invocation, Policy, Purpose, Selection, Workspace,
+    BuildRequest, CommandLine, Invocation, Output, Policy, Purpose, Selection, Workspace,
 };
 use fs_err as fs;
 
@@ -325,6 +325,13 @@ impl Builder {
             cargo = cargo.env(&runner_variable(target), &runner);
         }
         cargo
+    }
+
+    /// Runs a later step of a build in the user's tree. If the build is confined, it may also write to `folder`.
+    pub fn run_step(&self, step: &CommandLine, order: &Order, folder: &Path) -> Result<Output> {
+        let own_folders = [self.settings.cache.0.clone(), folder.to_owned()];
+        let policy = order.policy.allowing(own_folders);
+        step.run_in(&order.users_tree, &policy, &self.invocation.cancel)
     }
 
     /// A new folder, which lasts as long as this does.

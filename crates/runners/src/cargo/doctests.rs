@@ -11,7 +11,7 @@ use faultloc_harness::{CommandLine, Record, Report, protocol};
 use fs_err as fs;
 use parking_lot::Mutex;
 
-use super::builder::Builder;
+use super::builder::{Builder, Order};
 use super::libtest;
 use super::settings::{Call, Settings};
 use super::shims::{self, Choice};
@@ -45,7 +45,13 @@ impl Doctests {
     }
 
     /// Compiles those of one crate's doctests that are not compiled yet. `rustdoc` starts its shim for that crate.
-    pub fn compile(&self, builder: &Builder, rustdoc: CommandLine, ids: &[&str]) -> Result<()> {
+    pub fn compile(
+        &self,
+        builder: &Builder,
+        order: &Order,
+        rustdoc: CommandLine,
+        ids: &[&str],
+    ) -> Result<()> {
         let mut built = self.0.lock();
         let missing = ids.iter().filter(|id| !built.contains_key(**id));
         let config: String = missing.map(|id| protocol::line(["only", id])).collect();
@@ -56,7 +62,7 @@ impl Doctests {
         fs::write(folder.join(protocol::CONFIG_FILE), config)?;
         let path = folder.to_string_lossy();
         let rustdoc = rustdoc.env(protocol::JOB, path).env(shims::KEEP, "1");
-        let output = rustdoc.run(&builder.invocation.cancel)?;
+        let output = builder.run_step(&rustdoc, order, &folder)?;
         let results = reported_in(&folder);
         if results.is_empty() && !output.status.success() {
             let why = output.stderr.trim_end();

@@ -86,7 +86,7 @@ fn value_after<'a>(words: &'a [String], option: &str) -> Option<&'a str> {
 }
 
 /// Whether a program has one of these texts in it. Its constants come long before its debug information.
-fn mentions(program: &Path, texts: &[&str]) -> io::Result<bool> {
+pub fn mentions(program: &Path, texts: &[&str]) -> io::Result<bool> {
     use std::io::Read;
     const CHUNK: u64 = 1 << 20;
     let overlap = texts.iter().map(|text| text.len()).max().unwrap_or(0);

@@ -25,6 +25,14 @@ use super::shims::{self, WHOLE_BINARY};
 
 /// What a process of a trial may allocate.
 const MAX_MEMORY: u64 = 2 << 30;
+/// A binary with one of these has a sanitizer.
+const SANITIZERS: [&str; 5] = [
+    "__asan_init",
+    "__hwasan_init",
+    "__lsan_init",
+    "__msan_init",
+    "__tsan_init",
+];
 /// A test that hangs runs again for its coverage, for this share of the time that it has had.
 const SHARE_OF_HANG: u32 = 4;
 
@@ -40,6 +48,8 @@ pub struct Suite {
     workspace: Arc<Workspace>,
     doctests: Doctests,
     history: Arc<History>,
+    /// A sanitizer reserves more memory than any limit allows.
+    is_sanitized: bool,
 }
 
 /// What the survey has shown, for the builds that follow.
@@ -71,7 +81,13 @@ impl Suite {
             // It lists binaries side by side, so they were noted in any order.
             compiled.calls.sort_by(|a, b| a.id.cmp(&b.id));
         }
+        // The flags may come from many places, and hold for every binary.
+        let binary = compiled.calls.iter().find(|call| !is_doctests(&call.id));
+        let is_sanitized = binary.is_some_and(|call| {
+            shims::mentions(call.words[0].as_ref(), &SANITIZERS).unwrap_or(false)
+        });
         Self {
+            is_sanitized,
             sandboxes: ReusedSandboxes::default(),
             builder,
             compiled,
@@ -183,7 +199,8 @@ impl Suite {
             // It reads the user's own comments, since a doctest's id has its line's number in it.
             let mut rustdoc = self.through_shim(call).inside(&self.workspace);
             rustdoc.folder = self.workspace.original(&call.folder);
-            self.doctests.compile(&self.builder, rustdoc, &ids)?;
+            self.doctests
+                .compile(&self.builder, &self.compiled.order, rustdoc, &ids)?;
         }
         Ok(())
     }
@@ -214,7 +231,7 @@ impl Suite {
         Some(Job {
             command: with_backtraces(command, Backtraces::Off).inside(&self.workspace),
             test: Some(test.id.clone()),
-            memory: Some(MAX_MEMORY),
+            memory: (!self.is_sanitized).then_some(MAX_MEMORY),
             tag: test.locator.clone(),
             ..Job::default()
         })
