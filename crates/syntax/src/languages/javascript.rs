@@ -1,5 +1,7 @@
 //! JavaScript and TypeScript, whose grammars name their functions alike.
 
+mod mask;
+
 use faultloc_core::ElementKind;
 
 use crate::braces::StatementKinds;
@@ -40,6 +42,10 @@ impl Language for Script {
 
     fn grammar(&self) -> tree_sitter::Language {
         (self.grammar)()
+    }
+
+    fn uncover(&self, source: &Source) -> Option<String> {
+        mask::without_unknown_syntax(source)
     }
 
     fn table(&self) -> Option<&'static Grammar> {
