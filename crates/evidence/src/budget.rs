@@ -19,7 +19,7 @@ const TRIALS_PER_TEST: u64 = 1;
 const MOST_TRIALS: u64 = 8_000;
 /// The most time that the default gives. A suite that takes longer gets its own time, since its tests are slow to start.
 const LONGEST: Duration = Duration::from_secs(60);
-const LONGEST_FOR_SLOW_SUITE: Duration = Duration::from_secs(300);
+const LONGEST_FOR_SLOW_SUITE: Duration = Duration::from_secs(120);
 /// Where a failing test is slow, there is room for so many runs of it besides, up to a bound.
 const RUNS_OF_SLOW_TEST: u32 = 8;
 const LONGEST_FOR_SLOW_TEST: Duration = Duration::from_secs(600);
@@ -83,6 +83,10 @@ impl Budget {
 
     pub fn is_out_of_time(&self) -> bool {
         self.time.is_some_and(|time| self.start.elapsed() >= time)
+    }
+
+    pub fn is_past_half_time(&self) -> bool {
+        self.time_left() <= self.start.elapsed()
     }
 
     /// How many runs of these lengths, one after another, start before the time is up. At least one.

@@ -98,6 +98,10 @@ impl Steps<'_> {
             if spent >= SWITCHED_SHARE || trials.budget.is_out_of_time() {
                 break;
             }
+            // The clock may end the search before the work does, and a hint is worth more than further mutants.
+            if trials.budget.is_past_half_time() {
+                self.check_hints(trials, &positions, &mut checked)?;
+            }
             if spent >= LEAST_SHARE && number % 2 == 1 && self.is_clear() {
                 self.check_hints(trials, &positions, &mut checked)?;
                 if self.is_clear() {

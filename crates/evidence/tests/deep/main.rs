@@ -400,3 +400,21 @@ fn the_default_budget_has_room_for_mutants_of_a_slow_test() {
     let mutant = attempts.iter().find(|own| own.changed_line.is_some());
     assert!(mutant.unwrap().limit.time > 4 * run.tests[0].duration);
 }
+
+#[test]
+fn a_hint_is_checked_before_the_clock_ends_the_search() {
+    let lines = (2..40).map(|factor| format!("    a = a * {factor} + b - 1\n"));
+    let source = format!("def f(a, b):\n{}    return a\n", String::from_iter(lines));
+    let mut run = survey(&source, &["fails", "passes"]);
+    let first_mutant = std::sync::OnceLock::new();
+    let mut runner = FakeRunner::new(move |attempt| match attempt.switch {
+        Switch::Mutant(mutant) if mutant == *first_mutant.get_or_init(|| mutant) => passed(),
+        _ => {
+            std::thread::sleep(Duration::from_millis(5));
+            as_surveyed(&attempt.test)
+        }
+    });
+    deepen_within(Some(Duration::from_millis(1500)), &mut runner, &mut run);
+    assert_eq!(warnings(&run), [WarningKind::BudgetSpent]);
+    assert_eq!(hints(&run).len(), 1);
+}
