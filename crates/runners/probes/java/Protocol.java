@@ -55,6 +55,10 @@ final class Protocol {
   }
 
   private static String unescape(String field) {
+    // Every JVM reads thousands of fields before any of its code is compiled.
+    if (field.indexOf('\\') < 0) {
+      return field;
+    }
     StringBuilder text = new StringBuilder();
     for (int at = 0; at < field.length(); at++) {
       char letter = field.charAt(at);

@@ -43,11 +43,15 @@ impl JvmBuild {
             .known()
             .iter()
             .filter_map(|test| test.launch.as_ref());
+        let mut command = request.invocation.command().inside(&baseline.workspace);
+        if request.purpose != Purpose::Plain {
+            command = with_quick_maven(command);
+        }
         Self {
             workspace: baseline.workspace.clone(),
             side,
             purpose: request.purpose,
-            command: request.invocation.command().inside(&baseline.workspace),
+            command,
             has_modules: launches.any(|launch| Relaunch::new(launch, &root).has_modules()),
             root,
             launches: baseline.launches.clone(),
@@ -197,6 +201,14 @@ impl Build for JvmBuild {
     fn screens(&self) -> bool {
         !self.has_modules
     }
+}
+
+/// Keeps Maven's own JVM from optimizing code, which in a build of a minute or two costs more time than it saves.
+/// That pays for compiling the probes. The user's own options come later, and hold.
+fn with_quick_maven(command: CommandLine) -> CommandLine {
+    let users = command.variable("MAVEN_OPTS").unwrap_or_default();
+    let options = format!("-XX:TieredStopAtLevel=1 {users}");
+    command.env("MAVEN_OPTS", options.trim())
 }
 
 /// Two modules may each have a class of the same name. The later one's tests get their module's name.
