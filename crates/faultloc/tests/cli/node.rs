@@ -157,6 +157,28 @@ test("after", () => expect(twice(4)).toBe(8));
 }
 
 #[test]
+fn what_the_settings_import_is_no_suspect() {
+    for (script, settings) in [
+        ("vitest --globals", "vitest.config.mjs"),
+        ("jest", "jest.config.mjs"),
+    ] {
+        let Some(project) = package(script) else {
+            return;
+        };
+        project
+            .write(settings, "export { default } from './shared.mjs';\n")
+            .write("shared.mjs", "const all = {};\nexport default all;\n")
+            .write(
+                "a.test.js",
+                "test('half', () => expect(require('./numbers').half(4)).toBe(2));",
+            );
+        let answer = survey(&project);
+        assert_eq!(credit(&answer, "numbers.js", 2), Some([1, 0]), "{answer}");
+        assert_eq!(credit(&answer, "shared.mjs", 1), None, "{answer}");
+    }
+}
+
+#[test]
 fn a_file_that_a_script_runs_twice_keeps_both_verdicts() {
     let Some(project) = package("WANT=2 node --test; WANT=1 node --test && exit 1") else {
         return;

@@ -186,6 +186,18 @@ function unrecorded(body) {
   isMuted = false;
 }
 
+/**
+ * The runner is about to read its settings. A script that they import is no code under test, although it may have any
+ * name, so it is credited to nobody.
+ * @returns {() => void} What to call once they are read.
+ */
+function beginSettings() {
+  isMuted = true;
+  return () => {
+    isMuted = false;
+  };
+}
+
 /** This process opens scopes, so it is nobody's child. */
 function ownScopes() {
   hasOwnScopes = true;
@@ -199,6 +211,7 @@ function finish() {
 
 module.exports = {
   beginScreening,
+  beginSettings,
   contextOf,
   endScreening,
   endStretch,

@@ -27,6 +27,7 @@ const FILES: &[(&str, &str)] = probe_files![
     "frameworks/mocha_runner.cjs",
     "frameworks/node_test.cjs",
     "frameworks/vitest.cjs",
+    "frameworks/vitest_cache.cjs",
     "frameworks/vitest_reporter.mjs",
     "frameworks/vitest_runner.mjs",
     "frameworks/vitest_worker.cjs",

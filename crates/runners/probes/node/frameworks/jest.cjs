@@ -4,6 +4,7 @@
 const path = require("path");
 const { afterLoad, withExports } = require("../hooks.cjs");
 const job = require("../job.cjs");
+const { beginSettings } = require("../recorder.cjs");
 const session = require("../session.cjs");
 
 const OLDEST = 22;
@@ -32,7 +33,7 @@ function wrapConfiguration(exports, file) {
       job.say(0, "unsupported", `faultloc needs Jest ${OLDEST} or later, and this is ${version}. Upgrade it, or use --each`);
     }
     if (!argv.runInBand && String(argv.maxWorkers) !== "1") job.say(0, "parallel");
-    return typeof settings.then === "function" ? settings.then(adapt) : adapt(settings);
+    return typeof settings.then === "function" ? settings.finally(beginSettings()).then(adapt) : adapt(settings);
   };
   return withExports(exports, { [name]: read });
 }

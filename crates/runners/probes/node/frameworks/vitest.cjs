@@ -5,11 +5,16 @@ const { readFileSync } = require("fs");
 const path = require("path");
 const { isMainThread } = require("worker_threads");
 const job = require("../job.cjs");
-const { probe } = require("../recorder.cjs");
+const { beginSettings, probe } = require("../recorder.cjs");
 const session = require("../session.cjs");
+const { cacheOptions, restrictCache } = require("./vitest_cache.cjs");
 
 const ENTRY = /^(.*[\\/]vitest)[\\/](vitest\.mjs|dist[\\/]cli\.js)$/;
 const OLDEST = 1;
+
+/** @type {(() => void) | undefined} */
+let endSettings;
+let hasOurCache = false;
 
 function attach() {
   // Vitest loads our two ES modules in its own way, perhaps in another context. They find us through the probe.
@@ -22,8 +27,11 @@ function attach() {
     job.say(0, "unsupported", text);
     return;
   }
+  endSettings = beginSettings();
   const end = process.argv.includes("--") ? process.argv.indexOf("--") : process.argv.length;
-  process.argv.splice(2, end - 2, ...withOurOptions(process.argv.slice(2, end)));
+  const cache = cacheOptions(version);
+  hasOurCache = cache.length > 0;
+  process.argv.splice(2, end - 2, ...withOurOptions(process.argv.slice(2, end)), ...cache);
 }
 
 /** @param {string} home The folder of Vitest's package. */
@@ -45,6 +53,8 @@ function withOurOptions(given) {
 class Reporter {
   /** @param {any} vitest */
   onInit(vitest) {
+    endSettings?.();
+    if (hasOurCache) restrictCache(vitest);
     this.vitest = vitest;
     const { config } = vitest;
     if (!job.build.keepsChecks && config.coverage.thresholds) job.note("hides-checks");
