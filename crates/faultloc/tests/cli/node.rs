@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Project, kinds, provided};
+use crate::support::{Answer, Project, clean_command, kinds, provided};
 
 /// `half` is wrong, on line 2. `twice` is on line 5.
 const NUMBERS: &str = "exports.half = (n) => {\n  return n / 3;\n};\n\
@@ -209,6 +209,64 @@ fn a_native_compiler_builds_the_probes_and_a_linter_never_sees_them() {
         "{answer}"
     );
     assert!(!project.root().join("dist").exists());
+}
+
+#[test]
+fn what_a_script_ships_after_its_tests_has_no_probes() {
+    let build = "node build.js && esbuild dist/index.js --bundle --platform=node --sourcemap --outdir=dist/all";
+    let Some(project) = package(&format!(
+        "{build} && node --test; status=$?; cp -r dist \"$SHIPPED\"; exit $status"
+    )) else {
+        return;
+    };
+    // It names a chunk by its content, and also writes outside the project.
+    let bundler = r#"const fs = require("fs");
+const text = fs.readFileSync("numbers.js");
+fs.rmSync("dist", { recursive: true, force: true });
+fs.mkdirSync("dist");
+fs.writeFileSync(`dist/${text.length}.js`, text);
+fs.writeFileSync("dist/index.js", `module.exports = require("./${text.length}.js");`);
+try { fs.writeFileSync(`${process.env.SHIPPED}/direct.js`, text); } catch {}
+"#;
+    let tests = "test('twice', () => assert.equal(require('./dist').twice(4), 8));\n\
+                 test('half', () => assert.equal(require('./dist/all').half(4), 2));\n";
+    project
+        .write("build.js", bundler)
+        .write("a.test.js", format!("{NODE_TEST}{tests}"));
+    let shipped = project.beside("shipped");
+    std::fs::create_dir(&shipped).unwrap();
+    let mut command = project.command(&["run", "--format=json", "--by=ochiai"]);
+    command.args(["--", "npm", "test"]).env("SHIPPED", &shipped);
+    assert_kept_apart(&Answer::of(&mut command).exits(0).json());
+
+    let read = |name: &str| std::fs::read_to_string(shipped.join(name)).unwrap();
+    assert_eq!(read("direct.js"), NUMBERS);
+    assert_eq!(read(&format!("dist/{}.js", NUMBERS.len())), NUMBERS);
+    assert!(read("dist/all/index.js").contains("n / 3"));
+    let mut search = std::process::Command::new("grep");
+    let found = search.args(["-rl", "Faultloc"]).arg(&shipped).output();
+    assert_eq!(String::from_utf8_lossy(&found.unwrap().stdout), "");
+}
+
+#[test]
+fn an_incremental_compiler_that_is_up_to_date_ships_no_probes() {
+    let build = "tsc half.ts --incremental --tsBuildInfoFile dist/state --outDir dist --lib es5 --typeRoots none --skipLibCheck";
+    let Some(project) = package(&format!(
+        "{build} && ! grep -q Faultloc dist/half.js && grep -q 3 dist/half.js && node --test"
+    )) else {
+        return;
+    };
+    let tests = "test('half', () => assert.equal(require('./dist/half').half(4), 2));";
+    project
+        .write(
+            "half.ts",
+            "export function half(n: number) {\n  return n / 3;\n}\n",
+        )
+        .write("a.test.js", format!("{NODE_TEST}{tests}"));
+    let mut earlier = clean_command("npm");
+    let earlier = earlier.arg("test").current_dir(project.root());
+    Answer::of(earlier).exits(1);
+    assert_eq!(credit(&survey(&project), "half.ts", 2), Some([1, 0]));
 }
 
 #[test]

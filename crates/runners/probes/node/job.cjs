@@ -17,6 +17,7 @@ const word = `${process.pid}.${Math.random().toString(36).slice(2, 7)}`;
  * @typedef {object} Build
  * @property {string} root The project's root, as this process finds it.
  * @property {string} cache A folder that all of the session's jobs may write to.
+ * @property {string[]} confining The words before a folder and a command that may write only to the workspace, if any.
  * @property {boolean} keepsChecks Whether the command's own checks of coverage stay on.
  * @property {Record<string, {original: string, probed: string}>} files The two texts' paths, by the path from the root.
  * @type {Build}

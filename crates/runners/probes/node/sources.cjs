@@ -7,6 +7,7 @@
 const fs = require("fs");
 const path = require("path");
 const { fileURLToPath } = require("url");
+const built = require("./built.cjs");
 const job = require("./job.cjs");
 
 const { readFileSync } = fs;
@@ -43,15 +44,15 @@ function substitute() {
 function replace(file, content, options) {
   const name = isOn ? scriptName(file) : undefined;
   if (name === undefined) return content;
-  const texts = job.build.files[name];
   const encoding = typeof content === "string" ? (options?.encoding ?? options) : undefined;
   // The command may have made the file anew, and then our text is that of another file.
-  if (texts && readFileSync(texts.original, encoding).toString() === content.toString()) {
-    return readFileSync(texts.probed, encoding);
-  }
+  const fits = (texts) => texts && readFileSync(texts.original, encoding).toString() === content.toString();
+  const source = job.build.files[name];
+  if (fits(source)) return readFileSync(source.probed, encoding);
   if (!noted.has(name)) job.note("loaded", name);
   noted.add(name);
-  return content;
+  const output = built.find(name);
+  return fits(output) ? readFileSync(output.probed, encoding) : content;
 }
 
 /**

@@ -7,11 +7,12 @@
 const { spawnSync } = require("child_process");
 const fs = require("fs");
 const path = require("path");
+const { filesIn } = require("./built.cjs");
 const { afterExit } = require("./hooks.cjs");
 const job = require("./job.cjs");
+const { compileWithProbes, scriptsWrittenSince } = require("./rebuild.cjs");
 const { OWNER, REBUILDING, STEPS } = require("./variables.cjs");
 
-const OUTPUT = /\.[cm]?js$/;
 const LINTERS = /[\\/]node_modules[\\/](eslint|prettier|tsd|xo|standard|oxlint|@biomejs)[\\/]/;
 const OTHER_FRAMEWORKS = /[\\/]node_modules[\\/](ava|tap|tape|jasmine|uvu|karma|qunit)[\\/]/;
 /** Holds a record of each step, which its descendants read and add to. */
@@ -40,11 +41,11 @@ function watch() {
     if (code !== 0 || !fs.existsSync(records)) return;
     const step = load(job.word);
     if (step.isOver) return;
-    const written = scriptsWrittenSince(step.since);
-    if (written.size === 0 && !mayBeUpToDate()) return;
+    if (scriptsWrittenSince(step.since).size === 0 && !mayBeUpToDate()) return;
     exclusively(() => {
-      rebuild(job.word, step, written);
-      for (const word of ancestors) save(word, { ...load(word), since: Date.now() });
+      rebuild(job.word, step);
+      // The times of files are finer than this clock, and what has just been put back is no new output.
+      for (const word of ancestors) save(word, { ...load(word), since: Date.now() + 1 });
     });
   });
 }
@@ -57,7 +58,7 @@ function testsBegin() {
     const written = open.length > 0 ? scriptsWrittenSince(open[0].step.since) : new Map();
     const earliest = [...written.values()].reduce((a, b) => Math.min(a, b), Infinity);
     const writer = open.filter(({ step }) => step.since <= earliest).pop();
-    if (written.size > 0 && writer) rebuild(writer.word, writer.step, written);
+    if (written.size > 0 && writer) rebuild(writer.word, writer.step);
     for (const { word, step } of open) save(word, { ...step, isOver: true });
     save(job.word, { launch: job.launch, since: 0, isOver: true });
   });
@@ -96,68 +97,17 @@ function optionToSkipChecks() {
  * Runs a step with the probes on disk, and records it for later builds.
  * @param {string} word
  * @param {Step} step
- * @param {Map<string, number>} written What it has written, which is no source of its.
  */
-function rebuild(word, step, written) {
-  const names = Object.keys(job.build.files).filter((name) => !written.has(name) && holds(name, "original"));
+function rebuild(word, step) {
   const option = word === job.word ? optionToSkipChecks() : undefined;
-  const [program, ...words] = option ? [...step.launch.words, option] : step.launch.words;
-  const env = { ...step.launch.variables, [REBUILDING]: "1", [OWNER]: undefined };
-  const started = Date.now();
-  for (const name of names) put(name, "probed");
-  spawnSync(program, words, { cwd: step.launch.folder, env, stdio: "ignore" });
-  for (const name of names) put(name, "original");
-  const outputs = [...scriptsWrittenSince(started).keys()];
+  const { folder, variables } = step.launch;
+  const confining = job.build.confining.length > 0 ? [...job.build.confining, folder] : [];
+  const [program, ...words] = [...confining, ...step.launch.words, ...(option ? [option] : [])];
+  const env = { ...variables, [REBUILDING]: "1", [OWNER]: undefined };
+  const outputs = compileWithProbes(() => spawnSync(program, words, { cwd: folder, env, stdio: "ignore" }), step.since);
   if (outputs.length === 0) return;
   const details = { outputs: outputs.join("\n"), ...(option && { "skips-checks": option }) };
   job.sayLaunch(step.launch, details, `${word}.step`);
-}
-
-/** @param {string} name @param {"original" | "probed"} text */
-function holds(name, text) {
-  const file = path.join(job.build.root, name);
-  return fs.existsSync(file) && fs.readFileSync(file).equals(fs.readFileSync(job.build.files[name][text]));
-}
-
-/** The file is made anew, since it may be a link to one outside the workspace. @param {string} name @param {string} text */
-function put(name, text) {
-  const file = path.join(job.build.root, name);
-  const mode = fs.statSync(file, { throwIfNoEntry: false })?.mode;
-  fs.rmSync(file, { force: true });
-  fs.mkdirSync(path.dirname(file), { recursive: true });
-  fs.writeFileSync(file, fs.readFileSync(job.build.files[name][text]), { mode });
-}
-
-/**
- * When each was written, by its path from the root. A source that is as the user has it is left out.
- * @param {number} time
- */
-function scriptsWrittenSince(time) {
-  /** @type {Map<string, number>} */
-  const written = new Map();
-  for (const file of filesIn(job.build.root)) {
-    // Unlike the time of modification, this one is not kept by a copy.
-    const changed = OUTPUT.test(file) ? (fs.statSync(file, { throwIfNoEntry: false })?.ctimeMs ?? 0) : 0;
-    const name = changed >= time ? path.relative(job.build.root, file) : undefined;
-    if (name && !(job.build.files[name] && holds(name, "original"))) written.set(name, changed);
-  }
-  return written;
-}
-
-/** @param {string} folder @returns {Generator<string>} */
-function* filesIn(folder) {
-  let entries = [];
-  try {
-    entries = fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // It is closed to us, or another step has just removed it.
-  }
-  for (const entry of entries) {
-    if (entry.isFile()) yield path.join(folder, entry.name);
-    else if (entry.isDirectory() && !["node_modules", ".git"].includes(entry.name)) {
-      yield* filesIn(path.join(folder, entry.name));
-    }
-  }
 }
 
 /** Steps may run side by side, but only one at a time may change the sources on disk. @param {() => void} work */

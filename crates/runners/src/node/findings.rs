@@ -1,9 +1,10 @@
 //! What the user's command has shown of itself, which later builds need.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use faultloc_harness::{Launch, Report, protocol};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Node;
 use crate::Kind;
@@ -28,7 +29,7 @@ pub struct Found {
 
 impl Findings {
     pub fn lock(&self) -> MutexGuard<'_, Found> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -18,6 +18,7 @@ macro_rules! probe_files {
 }
 
 const FILES: &[(&str, &str)] = probe_files![
+    "built.cjs",
     "children.cjs",
     "failures.cjs",
     "frameworks/jest.cjs",
@@ -34,6 +35,7 @@ const FILES: &[(&str, &str)] = probe_files![
     "hooks.cjs",
     "job.cjs",
     "preload.cjs",
+    "rebuild.cjs",
     "recorder.cjs",
     "scopes.cjs",
     "session.cjs",
@@ -70,6 +72,7 @@ pub struct Attachment {
 struct Description<'a> {
     root: &'a Path,
     cache: &'a Path,
+    confining: Vec<String>,
     keeps_checks: bool,
     files: BTreeMap<&'a str, Texts>,
 }
@@ -130,6 +133,7 @@ exec node "$@""#
         let description = Description {
             root: &root,
             cache: &cache,
+            confining: request.words_that_confine(workspace)?,
             keeps_checks: request.purpose == Purpose::Plain,
             files,
         };
