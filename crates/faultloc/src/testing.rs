@@ -20,7 +20,7 @@ pub struct Testing {
     /// Leave out the known failures that this file lists, one a line
     #[arg(long, value_name = "FILE")]
     ignore_failing: Vec<PathBuf>,
-    /// The time for evidence beyond the first test run [default: scaled to the suite, 2m at most]
+    /// The time for evidence beyond the first test run [default: scaled to the suite]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     budget: Option<Duration>,
     /// How long one test may run [default: 30s, or ten times the slowest test]
