@@ -87,6 +87,8 @@ struct faultloc_instance {
 FAULTLOC_DATA struct faultloc_instance faultloc_probe;
 /* The position of the mutant that is switched on, or -1. */
 FAULTLOC_DATA long faultloc_mutant;
+/* Set once it is known that no condition is to be reported or flipped. */
+FAULTLOC_DATA int faultloc_ignores_conditions;
 /* One byte for each site, which is set if it need not be reported again. */
 FAULTLOC_DATA unsigned char *faultloc_seen;
 /* The first site of each file, by the file's number. Sites are not in the source, so that an edit rebuilds one file. */
@@ -261,6 +263,7 @@ __attribute__((constructor)) FAULTLOC_FUNCTION void faultloc_attach(void) {
     if (probe->mode >= faultloc_cover && !(faultloc_map_files() && faultloc_map_counters())) probe->mode = faultloc_off;
     if (probe->mode != faultloc_off) faultloc_open_events();
     if (probe->mode >= faultloc_cover) faultloc_catch_crashes();
+    faultloc_ignores_conditions = probe->mode <= faultloc_count && probe->flipped_site < 0;
     *faultloc_errno() = error;
 }
 
@@ -335,20 +338,15 @@ FAULTLOC_FUNCTION int faultloc_decide(unsigned site, int outcome) {
 #define FAULTLOC_AT_RUN_TIME(call) (call)
 #endif
 
-#if defined(__cplusplus) && __cplusplus >= 201103L && (defined(__clang__) ? __clang_major__ : __GNUC__) >= 9
-extern "C++" constexpr __attribute__((always_inline)) inline bool faultloc_condition(unsigned site, bool outcome) {
-    return __builtin_is_constant_evaluated() ? outcome : faultloc_decide(site, outcome) != 0;
-}
-#else
-#define faultloc_condition faultloc_decide
-#endif
-
 /* These spare nearly every call, which counts in a build without optimization. */
 #define FAULTLOC_IS_SEEN(file, statement) (faultloc_seen && faultloc_seen[faultloc_first_sites[file] + statement])
 #define FAULTLOC_MAY_BE_CHOSEN(position) (faultloc_mutant == position || !faultloc_seen)
 
 #define FAULTLOC_HIT(file, statement) \
     ((void)FAULTLOC_AT_RUN_TIME(FAULTLOC_IS_SEEN(file, statement) || faultloc_hit(file, statement)))
+/* Reports a condition's outcome. It is a bool in C++, as the condition was. */
+#define FAULTLOC_IS_FLIPPED(site, outcome) \
+    FAULTLOC_AT_RUN_TIME(!faultloc_ignores_conditions && faultloc_decide(site, outcome) != outcome)
 #define FAULTLOC_CHOSEN(position) FAULTLOC_AT_RUN_TIME(FAULTLOC_MAY_BE_CHOSEN(position) && faultloc_is_chosen(position))
 
 #endif

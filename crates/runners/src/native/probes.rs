@@ -38,8 +38,8 @@ pub fn emitter() -> Emitter {
     Emitter::Braces(ProbeCalls {
         hit: "FAULTLOC_HIT({file}, {statement})".to_owned(),
         is_chosen: "FAULTLOC_CHOSEN($)".to_owned(),
-        before_condition: "faultloc_condition($, (".to_owned(),
-        after_condition: ") ? 1 : 0)".to_owned(),
+        before_condition: "((".to_owned(),
+        after_condition: ") ? !FAULTLOC_IS_FLIPPED($, 1) : FAULTLOC_IS_FLIPPED($, 0))".to_owned(),
         ..ProbeCalls::default()
     })
 }
