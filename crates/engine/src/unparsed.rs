@@ -145,6 +145,14 @@ mod tests {
     }
 
     #[test]
+    fn what_the_outline_sees_through_is_not_lost() {
+        let members = "  int(CALL *each)(int);\n".repeat(5);
+        let text =
+            format!("struct s {{\n{members}}};\nint a(void) {{\n  EACH(x, int *) {{ b(); }}\n}}\n");
+        assert_eq!(warnings("a.c", &text, Verdict::Failed), []);
+    }
+
+    #[test]
     fn a_macro_in_c_is_no_cause_for_a_warning() {
         let text = "API int CALL a(void) {\n  EACH(x, int *) { b(); }\n  return 1;\n}\n";
         assert_eq!(warnings("a.c", text, Verdict::Failed), []);

@@ -160,11 +160,24 @@ fn without_decorating_macros<'a>(tokens: &[&'a Token<'a>]) -> Vec<&'a Token<'a>>
                 [next, second, third, ..] => decorates(kept.last().copied(), [next, second, third]),
                 _ => false,
             };
-        if !is_decoration {
+        if !is_decoration && !is_calling_convention(tokens, position) {
             kept.push(token);
         }
     }
     kept
+}
+
+/// Whether a token is the macro in `(CALLING_CONVENTION *name)(`.
+fn is_calling_convention(tokens: &[&Token], position: usize) -> bool {
+    match tokens[position.saturating_sub(1)..] {
+        [open, word, star, name, close, parameters, ..] => {
+            position > 0
+                && is_macro_name(word.text)
+                && name.is_word()
+                && [open.text, star.text, close.text, parameters.text] == ["(", "*", ")", "("]
+        }
+        _ => false,
+    }
 }
 
 /// Whether a macro's name between these tokens can be neither a type nor a value.
