@@ -53,6 +53,11 @@ pub enum TestCommand {
         words: Vec<String>,
         folder: PathBuf,
     },
+    /// A command that builds C or C++ and starts no runner that we know. All of it is one test.
+    Whole {
+        words: Vec<String>,
+        folder: PathBuf,
+    },
     /// A shell command to run for each of `tests`, which is a list or a folder of input files.
     Each {
         line: String,

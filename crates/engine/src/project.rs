@@ -8,7 +8,7 @@ use faultloc_core::text::as_typed;
 use faultloc_exec::{Cancel, repository_of};
 use faultloc_formats::test_list;
 use faultloc_harness::Driver;
-use faultloc_runners::{Invocation, KINDS, Kind};
+use faultloc_runners::{Invocation, KINDS, Kind, WholeCommand};
 use faultloc_syntax::Language;
 
 use crate::config::{Config, TestCommand};
@@ -115,7 +115,7 @@ pub(crate) fn command_of(
 ) -> Result<Option<(Vec<String>, PathBuf)>> {
     let here = fs_err::canonicalize(&config.folder)?;
     let (words, folder) = match &config.command {
-        TestCommand::Each { .. } => return Ok(None),
+        TestCommand::Each { .. } | TestCommand::Whole { .. } => return Ok(None),
         TestCommand::Given(words) => return Ok(Some((unquoted(words, &here), here))),
         TestCommand::Settled { words, folder } => return Ok(Some((words.clone(), folder.clone()))),
         TestCommand::FromSettings { words, folder } => (words.clone(), folder.clone()),
@@ -137,6 +137,11 @@ fn locate(config: &Config) -> Result<Located> {
         TestCommand::FromSettings { words, folder } | TestCommand::Settled { words, folder } => {
             recognize(words.clone(), folder.clone())
         }
+        TestCommand::Whole { words, folder } => Ok(Located {
+            tests: Tests::Known(&WholeCommand),
+            words: words.clone(),
+            folder: folder.clone(),
+        }),
         TestCommand::Each { line, tests } => Ok(Located {
             tests: Tests::Listed(list_tests(tests, &here)?),
             words: vec![line.clone()],
@@ -195,6 +200,16 @@ fn detect(here: &Path) -> Result<Located> {
         }
         if let Some(only) = found.pop() {
             return Ok(only);
+        }
+        if let Some(words) = WholeCommand
+            .last_resort(folder)
+            .filter(|_| WholeCommand.serves(folder))
+        {
+            return Ok(Located {
+                tests: Tests::Known(&WholeCommand),
+                words,
+                folder: folder.to_owned(),
+            });
         }
     }
     Err(Error::NoProject(format!(

@@ -68,6 +68,10 @@ impl AnyCommand<'_> {
         }
         let ending = steps.finish()?;
         self.events.test_output(&ending.output);
+        if let Some(command) = &ending.as_one_test {
+            config.command = command.clone();
+            return Session::run(config, &events, self.cancel);
+        }
         if let Some(error) = first_error.filter(|_| !runs.last().is_some_and(has_failure)) {
             return Err(error);
         }
@@ -101,6 +105,10 @@ impl AnyCommand<'_> {
             }
         }
         let ending = steps.finish()?;
+        if let Some(command) = &ending.as_one_test {
+            config.command = command.clone();
+            return session(config);
+        }
         let result = first_error.map(Err).or(last);
         result.unwrap_or_else(|| Err(verdict::without_tests(&ending)))
     }

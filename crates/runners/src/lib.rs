@@ -12,6 +12,7 @@ mod python;
 
 pub use faultloc_harness::Invocation;
 pub use kind::{Framework, Kind};
+pub use native::WholeCommand;
 
 /// The kinds of command that we know. The first that recognizes a command runs it.
 pub static KINDS: &[&dyn Kind] = &[
@@ -21,6 +22,7 @@ pub static KINDS: &[&dyn Kind] = &[
     &node::Node,
     &native::CMakeTests,
     &python::PythonTests,
+    &native::WholeCommand,
 ];
 
 /// Call this first in `main`. Build tools start this program in place of a compiler or a test, and

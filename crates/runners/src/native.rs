@@ -12,9 +12,11 @@ mod failure;
 mod frameworks;
 mod jobs;
 mod launcher;
+mod meson;
 mod probes;
 mod test_code;
 mod verdicts;
+mod whole;
 
 use std::path::{Path, PathBuf};
 
@@ -24,7 +26,8 @@ use faultloc_harness::{Backend, Invocation};
 use faultloc_syntax::Language;
 use faultloc_syntax::languages::c::{C, Cpp};
 
-use self::cmake::BuildFolder;
+use self::cmake::{BuildFolder, unconfigured};
+pub use self::whole::WholeCommand;
 use crate::kind::{program_of, words};
 use crate::{Framework, Kind};
 
@@ -84,18 +87,29 @@ impl Kind for CMakeTests {
         if !is_project(folder) || folder.parent().is_some_and(is_project) {
             return None;
         }
-        let mut command = words("ctest --test-dir");
-        command.push(cmake::name_of_build_folder(folder));
-        Some(command)
+        Some(match cmake::name_of_build_folder(folder) {
+            Some(name) => [words("ctest --test-dir"), vec![name]].concat(),
+            None => words("ctest"),
+        })
     }
 
     fn root(&self, words: &[String], folder: &Path, _cancel: &Cancel) -> Result<PathBuf> {
+        if unconfigured::is_meant(words, folder) {
+            return Ok(folder.to_owned());
+        }
         let build = BuildFolder::around(&place_of_tests(words, folder)?)?;
         Ok(fs_err::canonicalize(build.source())?)
     }
 
     fn backend(&self, invocation: &Invocation) -> Result<Box<dyn Backend>> {
-        Ok(Box::new(backend::CMakeBackend::new(invocation)?))
+        if !unconfigured::is_meant(&invocation.words, &invocation.folder) {
+            return Ok(Box::new(backend::CMakeBackend::new(invocation, None)?));
+        }
+        let (configured, cache) = unconfigured::configure(invocation)?;
+        Ok(Box::new(backend::CMakeBackend::new(
+            &configured,
+            Some(cache),
+        )?))
     }
 }
 

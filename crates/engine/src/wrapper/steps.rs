@@ -7,9 +7,10 @@ use faultloc_core::secrets::conceal_command;
 use faultloc_core::text::as_typed;
 use faultloc_exec::{Cancel, Launch, Status};
 use faultloc_harness::CommandLine;
-use faultloc_runners::KINDS;
+use faultloc_runners::{KINDS, WholeCommand};
 use faultloc_sandbox::{Followed, Variables};
 
+use crate::config::TestCommand;
 use crate::error::{Error, Result};
 use crate::events::Events;
 
@@ -25,7 +26,9 @@ pub struct Steps<'a> {
     own: OwnToken,
     cancel: &'a Cancel,
     events: &'a dyn Events,
+    command: CommandLine,
     typed: String,
+    has_seen_runner: bool,
     /// Whether a runner is held back.
     holds_step: bool,
     was_refused: bool,
@@ -47,6 +50,8 @@ pub struct Ending {
     pub output: String,
     /// A program that it started, and that could not gain the rights which it is installed with.
     pub privileged: Option<String>,
+    /// The wrapper as a test by itself, if it has started no runner and can be measured so.
+    pub as_one_test: Option<TestCommand>,
 }
 
 /// A session ends every process of its token, so the wrapper has another.
@@ -68,7 +73,8 @@ impl<'a> Steps<'a> {
     ) -> Result<Self> {
         let typed = shown(&words, folder);
         let own = OwnToken(Cancel::new());
-        let launch = Launch::new(CommandLine::new(words, folder).to_command(), &own.0);
+        let command = CommandLine::new(words, folder);
+        let launch = Launch::new(command.to_command(), &own.0);
         let followed = Followed::start(launch, is_wanted).map_err(|why| {
             Error::Usage(format!(
                 "faultloc cannot look for the tests inside `{typed}` here: {why}. Give the command that it runs, such as {}",
@@ -80,7 +86,9 @@ impl<'a> Steps<'a> {
             own,
             cancel,
             events,
+            command,
             typed,
+            has_seen_runner: false,
             holds_step: false,
             was_refused: false,
             privileged: None,
@@ -106,6 +114,7 @@ impl<'a> Steps<'a> {
                 self.privileged = Some(words[0].clone());
             } else if !self.cancel.is_cancelled() {
                 self.holds_step = true;
+                self.has_seen_runner = true;
                 return Some(Step {
                     words,
                     folder: starting.folder,
@@ -140,7 +149,13 @@ impl<'a> Steps<'a> {
             ))
         })?;
         let is_telling = !self.was_refused && finished.status != Status::Interrupted;
+        let CommandLine { words, folder, .. } = self.command;
+        let is_one_test = is_telling
+            && !self.has_seen_runner
+            && self.privileged.is_none()
+            && WholeCommand.serves(&folder);
         Ok(Ending {
+            as_one_test: is_one_test.then_some(TestCommand::Whole { words, folder }),
             typed: self.typed,
             status: is_telling.then_some(finished.status),
             output: finished.stdout + &finished.stderr,

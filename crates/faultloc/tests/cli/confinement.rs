@@ -63,7 +63,7 @@ impl Baited {
             [&["run", "--format=json"], options, &["--"], command].concat()
         };
         for missing in BOTH_WAYS {
-            let answer = self.run(missing, &words(&[])).is_harmless(0).json();
+            let answer = self.run(missing, &words(&[])).took_none(0).json();
             assert!(has_hint(&answer, faulty), "without {missing:?}: {answer}");
         }
         self.run(&[], &words(&["--unconfined", "--by=muse"]))
@@ -82,7 +82,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    fn is_harmless(self, code: i32) -> Answer {
+    fn took_none(self, code: i32) -> Answer {
         assert_eq!(self.bait["taken"], json!([]));
         self.answer.exits(code)
     }
@@ -143,7 +143,7 @@ fn on_every_system_a_candidate_takes_no_bait_and_ordinary_work_succeeds() {
             Outcome::of(deny(&mut command, missing))
         };
         for missing in SYSTEMS {
-            let answer = reduce(missing, "--format=json").is_harmless(0).json();
+            let answer = reduce(missing, "--format=json").took_none(0).json();
             assert_eq!(answer["calls"], 3, "{answer}");
         }
         reduce(&[], "--unconfined").took_all();
@@ -158,7 +158,7 @@ fn where_nothing_can_confine_no_changed_code_runs_and_the_message_says_what_is_m
     let missing = [Feature::Namespaces, Feature::Seccomp];
     let refused = baited.run(&missing, &["reduce", "./test.sh", "in.txt"]);
     refused
-        .is_harmless(4)
+        .took_none(4)
         .complains("seccomp")
         .complains("--unconfined");
 
@@ -167,7 +167,7 @@ fn where_nothing_can_confine_no_changed_code_runs_and_the_message_says_what_is_m
         &missing,
         &["run", "--format=json", "--", &python, "-m", "pytest"],
     );
-    let answer = ranked.is_harmless(0).complains("seccomp").json();
+    let answer = ranked.took_none(0).complains("seccomp").json();
     assert_eq!(kinds(&answer["warnings"]), ["evidence-missing"]);
 }
 
@@ -242,7 +242,7 @@ fn the_build_of_an_older_version_takes_no_bait() {
         .write("src/lib.rs", code(2));
     for missing in BOTH_WAYS {
         let outcome = baited.run(missing, &["isolate", "--good=HEAD"]);
-        outcome.is_harmless(0).prints("src/lib.rs");
+        outcome.took_none(0).prints("src/lib.rs");
     }
     baited
         .run(&[], &["isolate", "--good=HEAD", "--unconfined"])
@@ -333,7 +333,7 @@ add_custom_command(TARGET tidy POST_BUILD COMMAND cp $<TARGET_FILE:tidy> $ENV{IN
     let ctest = ["ctest", "--test-dir", "build"];
     for missing in BOTH_WAYS {
         let words = [&["run", "--by=ochiai", "--"], &ctest[..]].concat();
-        baited.run(missing, &words).is_harmless(0);
+        baited.run(missing, &words).took_none(0);
         let library = std::fs::read(&installed).unwrap_or_default();
         assert!(
             !String::from_utf8_lossy(&library)

@@ -44,6 +44,8 @@ pub struct CMakeBackend {
     policy_for_probes: Policy,
     /// Holds the headers, the objects and the links to workspaces.
     cache: Cache,
+    /// Holds the build folder, if the user has none.
+    _own_folder: Option<Cache>,
 }
 
 enum OwnErrors {
@@ -53,7 +55,7 @@ enum OwnErrors {
 }
 
 impl CMakeBackend {
-    pub fn new(invocation: &Invocation) -> Result<Self> {
+    pub fn new(invocation: &Invocation, own_folder: Option<Cache>) -> Result<Self> {
         let place = place_of_tests(&invocation.words, &invocation.folder)?;
         let users = BuildFolder::around(&place)?;
         let cache = Cache::open("cmake", users.path.as_os_str().as_encoded_bytes())?;
@@ -76,6 +78,7 @@ impl CMakeBackend {
             policy: Policy::AS_THE_USER,
             policy_for_probes: Policy::AS_THE_USER,
             cache,
+            _own_folder: own_folder,
         })
     }
 

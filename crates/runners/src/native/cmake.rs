@@ -4,6 +4,7 @@ mod presets;
 mod relocation;
 mod targets;
 mod tree;
+pub mod unconfigured;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -82,8 +83,8 @@ impl BuildFolder {
     }
 }
 
-/// The first folder in a project that is configured with tests, or else the usual name of one.
-pub fn name_of_build_folder(project: &Path) -> String {
+/// The first folder in a project that is configured with tests, if there is one.
+pub fn name_of_build_folder(project: &Path) -> Option<String> {
     let mut names = Vec::new();
     for entry in std::fs::read_dir(project).into_iter().flatten().flatten() {
         let holds = |name: &str| entry.path().join(name).exists();
@@ -91,5 +92,5 @@ pub fn name_of_build_folder(project: &Path) -> String {
             names.push(entry.file_name().to_string_lossy().into_owned());
         }
     }
-    names.into_iter().min().unwrap_or("build".to_owned())
+    names.into_iter().min()
 }
