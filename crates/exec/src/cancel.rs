@@ -44,11 +44,10 @@ impl Cancel {
         self.0.marker.kill_all();
     }
 
-    /// Cancels because of a signal, and says whether it is the first. Safe in a signal handler.
-    pub(crate) fn cancel_by(&self, signal: i32) -> bool {
-        let is_first = self.0.signal.swap(signal, Ordering::SeqCst) == 0;
+    /// Cancels because of a signal. Safe in a signal handler.
+    pub(crate) fn cancel_by(&self, signal: i32) {
+        self.0.signal.store(signal, Ordering::SeqCst);
         self.cancel();
-        is_first
     }
 
     pub(crate) fn mark(&self, command: &mut Command) {

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::process::Stdio;
 
 use crate::python_project::{DOUBLE, DOUBLE_TESTS, PythonProject, has_hint};
-use crate::support::{Answer, eventually, is_running, kinds, signal};
+use crate::support::{Answer, eventually, is_running, kinds};
 
 /// The values of `FAULTLOC_WORKSPACE`. Any but `copy` leaves the choice to faultloc.
 const WAYS: [&str; 2] = ["", "copy"];
@@ -117,7 +117,12 @@ fn ended_by(name: &str) -> Option<(PythonProject, std::process::Output)> {
         .spawn()
         .unwrap();
     eventually("the test starts", || project.beside("id").exists());
-    assert!(signal(&child.id().to_string(), name));
+    // Twice in a row, as `timeout` does it.
+    let twice = format!(
+        "kill -s {name} {0}; sleep 0.01; kill -s {name} {0} 2>/dev/null; true",
+        child.id()
+    );
+    Answer::of(std::process::Command::new("sh").args(["-c", &twice])).exits(0);
     let output = child.wait_with_output().unwrap();
     let grandchild = fs::read_to_string(project.beside("id")).unwrap();
     eventually("the grandchild ends", || !is_running(&grandchild));
