@@ -11,7 +11,7 @@ use faultloc_core::{FileId, Program, TestId, Verdict};
 use faultloc_exec::{Cancel, Status, project_around, symlink, walk_project};
 use faultloc_harness::{
     Backend, Build, BuildRequest, CommandLine, Emitter, Invocation, Job, Policy, ProbeConfig,
-    Purpose, Report, Running, Selection, Start, Workspace, rejection,
+    Purpose, Report, Running, Selection, Start, Workspace, Writes, last_lines, rejection,
 };
 use faultloc_syntax::Language;
 use faultloc_syntax::languages::c::{C, Cpp};
@@ -224,6 +224,10 @@ impl Build for WholeBuild {
         if let Some(own) = &self.policy {
             policy.confined_to = policy.confined_to.or(own.confined_to.clone());
         }
+        // A build tool that cannot write its logs fails too, which could not be told from the tests' own failure.
+        if policy.writes == Writes::Refused {
+            policy.writes = Writes::Discarded;
+        }
         let policy = &policy;
         Start { policy, ..*start }.spawn(job, &self.workspace)
     }
@@ -239,7 +243,13 @@ impl Build for WholeBuild {
         let mut found = failure::of_framework(&output)
             .or_else(|| failure::of_abort(&output))
             .or_else(|| failure::of_printed_check(&output))
-            .or(record.test.failure.take())
+            .or_else(|| {
+                record
+                    .test
+                    .failure
+                    .take()
+                    .filter(|_| record.test.verdict != Verdict::Failed)
+            })
             .unwrap_or_default();
         if found.frames.is_empty()
             && let Some(saved) = backtrace::saved_in(&report.folder, WRITER)
@@ -249,7 +259,11 @@ impl Build for WholeBuild {
             found.frames.retain(|frame| !is_probes(&frame.file));
         }
         if found.message.is_empty() && record.test.verdict == Verdict::Failed {
-            found.message = faultloc_harness::last_lines(&output);
+            found.message = format!(
+                "It ended with {}\n{}",
+                report.output.status,
+                last_lines(&output)
+            );
         }
         record.test.failure = Some(found);
         Ok(())
