@@ -12,6 +12,7 @@ use faultloc_exec::{Cancel, Status, project_around, symlink, walk_project};
 use faultloc_harness::{
     Backend, Build, BuildRequest, CommandLine, Emitter, Invocation, Job, Policy, ProbeConfig,
     Purpose, Report, Running, Selection, Start, Workspace, Writes, last_lines, rejection,
+    without_dots,
 };
 use faultloc_syntax::Language;
 use faultloc_syntax::languages::c::{C, Cpp};
@@ -187,7 +188,7 @@ fn compile(
     }
     // The compiler's paths start from whichever folder the build had entered.
     Err(rejection(&text, &|path: &Path| {
-        let path = workspace.original(path);
+        let path = without_dots(&workspace.original(path));
         let inside = path.strip_prefix(&request.invocation.root).unwrap_or(&path);
         let parts = inside
             .components()
