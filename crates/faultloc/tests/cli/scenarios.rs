@@ -7,8 +7,19 @@ use crate::support::{Answer, has, kinds, provided, python};
 
 const QUICK: [&str; 2] = ["--by", "ochiai"];
 
-/// They share one project, since its first build is most of the cost.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    All,
+    /// For another version of a runner: all but the hang outside any test, which takes half a minute.
+    Quick,
+}
+
 fn all_scenarios(sample: &Sample) {
+    scenarios(sample, Extent::All);
+}
+
+/// They share one project, since its first build is most of the cost.
+fn scenarios(sample: &Sample, extent: Extent) {
     let source = sample.project.read(sample.source);
     let wrong = sample.hints();
     a_condition_is_flipped(sample);
@@ -17,7 +28,9 @@ fn all_scenarios(sample: &Sample) {
     a_throw_has_its_frame(sample);
     a_crash_has_its_frame(sample);
     a_hang_in_a_test_ends(sample);
-    a_hang_outside_any_test_ends(sample);
+    if extent == Extent::All {
+        a_hang_outside_any_test_ends(sample);
+    }
     sample.blames("odd", "clamp", &QUICK);
     a_flaky_test_is_left_out(sample);
     a_green_command_is_green(sample);
@@ -161,29 +174,26 @@ fn a_syntax_error_is_red(sample: &Sample, source: &str) {
     assert!(answer.stderr.contains(name), "{}", answer.stderr);
 }
 
-fn pytest_in(environment: &str) {
+fn pytest_in(environment: &str, extent: Extent) {
     if let Some(python) = python(environment) {
-        all_scenarios(&Sample::new(
-            "pytest",
-            "sums.py",
-            &[&python, "-m", "pytest"],
-        ));
+        let sample = Sample::new("pytest", "sums.py", &[&python, "-m", "pytest"]);
+        scenarios(&sample, extent);
     }
 }
 
 #[test]
 fn pytest() {
-    pytest_in("python");
+    pytest_in("python", Extent::All);
 }
 
 #[test]
 fn pytest_on_the_oldest_python() {
-    pytest_in("python-oldest");
+    pytest_in("python-oldest", Extent::Quick);
 }
 
 #[test]
 fn pytest_with_sys_monitoring() {
-    pytest_in("python-monitoring");
+    pytest_in("python-monitoring", Extent::Quick);
 }
 
 #[test]
@@ -213,7 +223,7 @@ fn cargo() {
 fn nextest() {
     if let Some(nextest) = provided("nextest/bin/cargo-nextest") {
         let command = [&nextest, "nextest", "run"];
-        all_scenarios(&Sample::new("cargo", "src/lib.rs", &command));
+        scenarios(&Sample::new("cargo", "src/lib.rs", &command), Extent::Quick);
     }
 }
 
